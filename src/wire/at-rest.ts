@@ -1,0 +1,52 @@
+import sodium from 'sodium-native';
+import type { Environment } from './environment.ts';
+
+const NONCE_BYTES = sodium.crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
+const TAG_BYTES = sodium.crypto_aead_xchacha20poly1305_ietf_ABYTES;
+
+/**
+ * Encrypts what is stored, with XChaCha20-Poly1305: its nonces are long enough to be drawn at random for
+ * the life of a store. `place` names where the text belongs, so that it cannot be moved to another row.
+ */
+export class DataKey {
+  readonly #key: Buffer;
+  readonly #environment: Environment;
+
+  constructor(secret: string, environment: Environment) {
+    this.#key = Buffer.from(secret, 'base64url');
+    this.#environment = environment;
+  }
+
+  encrypt(text: string, place: string): string {
+    const plain = Buffer.from(text);
+    const box = Buffer.allocUnsafe(NONCE_BYTES + plain.length + TAG_BYTES);
+    const nonce = this.#environment.random(NONCE_BYTES);
+    nonce.copy(box);
+    const cipher = box.subarray(NONCE_BYTES);
+    sodium.crypto_aead_xchacha20poly1305_ietf_encrypt(
+      cipher,
+      plain,
+      Buffer.from(place),
+      null,
+      nonce,
+      this.#key,
+    );
+    return box.toString('base64url');
+  }
+
+  decrypt(stored: string, place: string): string {
+    const box = Buffer.from(stored, 'base64url');
+    const nonce = box.subarray(0, NONCE_BYTES);
+    const cipher = box.subarray(NONCE_BYTES);
+    const plain = Buffer.allocUnsafe(cipher.length - TAG_BYTES);
+    sodium.crypto_aead_xchacha20poly1305_ietf_decrypt(
+      plain,
+      null,
+      cipher,
+      Buffer.from(place),
+      nonce,
+      this.#key,
+    );
+    return plain.toString();
+  }
+}

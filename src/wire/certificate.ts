@@ -1,0 +1,128 @@
+import { isPublicKey, keyIdOf, type SigningKey, verifyingKey } from './crypto.ts';
+import { isObject, type JsonObject } from './json.ts';
+import { type SignedType, signJws, splitJws, verifyJws } from './jws.ts';
+import { LIMITS } from './limits.ts';
+import { Refusal } from './refusal.ts';
+
+export const ROLES = ['gateway', 'principal', 'agent'] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Party {
+  readonly name: string;
+  readonly role: Role;
+}
+
+export const GATEWAY: Party = { name: 'gateway', role: 'gateway' };
+
+/** Names go into file names, addresses and store keys, so they are kept plain. */
+export const NAME = /^[A-Za-z][\w-]{0,47}$/;
+
+export interface Lifetime {
+  readonly notBefore: number;
+  readonly notAfter: number;
+}
+
+/** Certificates from the root down: an identity, any child keys, then a working key. */
+export type Chain = readonly string[];
+
+/** What a verified chain says about its working key. */
+export interface CertifiedKey extends Party, Lifetime {
+  readonly keyId: string;
+  readonly publicKey: string;
+  readonly agreementKey: string;
+  /** The scope of each child key on the way. All apply, so a child can only narrow its parent. */
+  readonly scopes: readonly JsonObject[];
+  readonly chain: Chain;
+}
+
+export function certifyIdentity(root: SigningKey, party: Party, key: string): string {
+  return signJws('firebreak-identity', { name: party.name, role: party.role, key }, root);
+}
+
+export function certifyChild(parent: SigningKey, key: string, scope: JsonObject, lifetime: Lifetime): string {
+  return signJws('firebreak-child', { key, scope, ...lifetime }, parent);
+}
+
+export function certifyWorking(
+  holder: SigningKey,
+  key: string,
+  agreementKey: string,
+  lifetime: Lifetime,
+): string {
+  return signJws('firebreak-working', { key, agreementKey, ...lifetime }, holder);
+}
+
+/** Checks a chain against the root alone. Whether the key is in date is for the user of the key to ask. */
+export function verifyChain(chain: Chain, rootKey: string): CertifiedKey {
+  const [identityCertificate, ...children] = chain;
+  const workingCertificate = children.pop();
+  if (!identityCertificate || !workingCertificate) throw badChain('The chain is cut short.');
+  if (chain.length > LIMITS.chainLength) throw badChain(`The chain is longer than ${LIMITS.chainLength}.`);
+
+  const identity = readLink(identityCertificate, 'firebreak-identity', rootKey);
+  const party = readParty(identity);
+  const scopes: JsonObject[] = [];
+  let issuer = identity.key;
+  let lifetime: Lifetime = { notBefore: 0, notAfter: Number.MAX_SAFE_INTEGER };
+  for (const certificate of children) {
+    const child = readLink(certificate, 'firebreak-child', issuer);
+    if (!isObject(child.scope)) throw badChain('A child key has no scope.');
+    scopes.push(child.scope);
+    issuer = child.key;
+    lifetime = overlap(lifetime, readLifetime(child));
+  }
+
+  const working = readLink(workingCertificate, 'firebreak-working', issuer);
+  const ownLifetime = readLifetime(working);
+  if (!isPublicKey(working.agreementKey)) throw badChain('The working key has no X25519 key.');
+  if (ownLifetime.notAfter - ownLifetime.notBefore > LIMITS.workingKeyMs) {
+    throw badChain('The working key lasts longer than 24 hours.');
+  }
+  return {
+    ...party,
+    ...overlap(lifetime, ownLifetime),
+    keyId: keyIdOf(working.key),
+    publicKey: working.key,
+    agreementKey: working.agreementKey,
+    scopes,
+    chain,
+  };
+}
+
+export function isInDate(lifetime: Lifetime, time: number): boolean {
+  return lifetime.notBefore <= time && time < lifetime.notAfter;
+}
+
+function readLink(certificate: string, type: SignedType, issuerKey: string): JsonObject & { key: string } {
+  let claims: JsonObject;
+  try {
+    claims = verifyJws(splitJws(certificate), type, verifyingKey(issuerKey));
+  } catch {
+    throw badChain(`The chain has no ${type} certificate from the right issuer where one belongs.`);
+  }
+  if (!isPublicKey(claims.key)) throw badChain('A certificate holds no public key.');
+  return { ...claims, key: claims.key };
+}
+
+function readParty(claims: JsonObject): Party {
+  const role = ROLES.find((candidate) => candidate === claims.role);
+  if (!role || typeof claims.name !== 'string' || !NAME.test(claims.name)) {
+    throw badChain('The identity certificate names no one.');
+  }
+  return { name: claims.name, role };
+}
+
+function readLifetime({ notBefore, notAfter }: JsonObject): Lifetime {
+  if (typeof notBefore !== 'number' || typeof notAfter !== 'number') {
+    throw badChain('A certificate has no lifetime.');
+  }
+  return { notBefore, notAfter };
+}
+
+function overlap(a: Lifetime, b: Lifetime): Lifetime {
+  return { notBefore: Math.max(a.notBefore, b.notBefore), notAfter: Math.min(a.notAfter, b.notAfter) };
+}
+
+function badChain(reason: string): Refusal {
+  return new Refusal('bad_certificate', reason, 'Use a key that `firebreak init` made for this gateway.');
+}

@@ -1,0 +1,74 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+
+/** Every size, count and time that Firebreak bounds. `docs/limits.md` is made from these comments. */
+export const LIMITS = {
+  /** One request, answer or stream event. */
+  bodyBytes: 16 * MIB,
+  /** All headers of one request, certificates included. */
+  headerBytes: 64 * KIB,
+  /** Nesting of arrays and objects in one message. */
+  jsonDepth: 128,
+  /** A task, context, message or action id. */
+  idLength: 256,
+  /** The policy file. */
+  policyBytes: 4 * MIB,
+  /** One path in a tool call. */
+  pathLength: 4096,
+  /** Paths in one tool call. */
+  pathsPerCall: 1000,
+  /** A value that is compared with a wildcard pattern. */
+  patternValueLength: 8192,
+  /** The narrowing that a caller adds to a grant. */
+  narrowingBytes: 16 * KIB,
+  /** References in one message or tool call. */
+  referencesPerMessage: 100,
+  /** How far an envelope's time may lie from the recipient's clock. */
+  envelopeAgeMs: 60 * SECOND,
+  /** The life of a working key. */
+  workingKeyMs: 24 * HOUR,
+  /** How long before its end a working key is replaced. */
+  keyRenewalMs: 2 * HOUR,
+  /** Certificates between the root and a working key, both included. */
+  chainLength: 8,
+  /** Peers' keys that one process remembers; others introduce themselves again. */
+  knownKeys: 10_000,
+  /** Rows that one gateway keeps in memory. */
+  cachedRows: 50_000,
+  /** Actions that wait for a commit in one gateway. */
+  pendingActions: 10_000,
+  /** Times that an action is decided again because another gateway changed what it read. */
+  commitAttempts: 100,
+  /** Open tasks in one session. */
+  openTasks: 1000,
+  /** Content that agents send and are shown in one session. */
+  sessionBytes: 4096 * MIB,
+  /** Withheld content that is stored for one session. */
+  storedBytes: 256 * MIB,
+  /** Stream content that may pass before it is added to the session's count. */
+  uncountedStreamBytes: MIB,
+  /** Refusals of one agent in one session, after which it may do nothing more there. */
+  refusalsPerSession: 1000,
+  /** Refusals of one sender that get an audit record in a minute; further ones are only counted. */
+  recordedRefusalsPerMinute: 1000,
+  /** Tasks that wait in a sidecar while its agent works under another grant. */
+  sidecarQueue: 256,
+  /** How long a task waits in that queue. */
+  sidecarWaitMs: 60 * SECOND,
+  /** Connecting to an upstream, or reading its card or tool list. */
+  connectMs: 10 * SECOND,
+  /** Silence from an upstream that is at work, unless its `timeout` says otherwise. */
+  upstreamSilenceMs: 5 * MINUTE,
+  /** How long a card or tool list counts as unchanged before it is read again. */
+  pinRecheckMs: 30 * SECOND,
+  /** Tools of one server. */
+  toolsPerServer: 10_000,
+  /** How long an ended session's state, stored content and audit facts are kept. */
+  retentionMs: 30 * DAY,
+  /** Rows or records in one page of a list. */
+  pageSize: 1000,
+} as const;

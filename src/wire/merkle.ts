@@ -1,0 +1,80 @@
+import { hash } from 'node:crypto';
+
+/** The Merkle tree of RFC 9162, section 2.1, with SHA-256. */
+
+const NODE_PREFIX = Buffer.of(1);
+
+export function leafHash(record: string): Buffer {
+  return hash('sha256', `\0${record}`, 'buffer');
+}
+
+export function nodeHash(left: Buffer, right: Buffer): Buffer {
+  return hash('sha256', Buffer.concat([NODE_PREFIX, left, right]), 'buffer');
+}
+
+/** A growing tree, held as the roots of its complete subtrees: one for each set bit of its size. */
+export class Frontier {
+  constructor(
+    public size: number = 0,
+    readonly peaks: Buffer[] = [],
+  ) {}
+
+  append(leaf: Buffer): void {
+    let merged = leaf;
+    for (let rest = this.size; rest % 2 === 1; rest = (rest - 1) / 2) {
+      merged = nodeHash(this.peaks.pop() as Buffer, merged);
+    }
+    this.peaks.push(merged);
+    this.size += 1;
+  }
+
+  root(): Buffer {
+    if (this.size === 0) return hash('sha256', '', 'buffer');
+    return this.peaks.reduceRight((right, left) => nodeHash(left, right));
+  }
+}
+
+/** The root over the leaves from `start` up to, but without, `end`. */
+export type RangeHash = (start: number, end: number) => Buffer;
+
+function splitPoint(start: number, end: number): number {
+  let width = 1;
+  while (width * 2 < end - start) width *= 2;
+  return start + width;
+}
+
+/** The siblings on the way from a leaf up to the root. */
+export function inclusionProof(index: number, size: number, rangeHash: RangeHash): Buffer[] {
+  const descend = (start: number, end: number): Buffer[] => {
+    if (end - start === 1) return [];
+    const middle = splitPoint(start, end);
+    return index < middle
+      ? [...descend(start, middle), rangeHash(middle, end)]
+      : [...descend(middle, end), rangeHash(start, middle)];
+  };
+  return descend(0, size);
+}
+
+export interface TreeHead {
+  readonly size: number;
+  readonly root: Buffer;
+}
+
+export function verifyInclusion(
+  leaf: Buffer,
+  index: number,
+  head: TreeHead,
+  proof: readonly Buffer[],
+): boolean {
+  const unused = [...proof];
+  const climb = (start: number, end: number): Buffer | undefined => {
+    if (end - start === 1) return leaf;
+    const middle = splitPoint(start, end);
+    const sibling = unused.pop();
+    const below = index < middle ? climb(start, middle) : climb(middle, end);
+    if (!sibling || !below) return undefined;
+    return index < middle ? nodeHash(below, sibling) : nodeHash(sibling, below);
+  };
+  if (!Number.isInteger(index) || index < 0 || index >= head.size) return false;
+  return climb(0, head.size)?.equals(head.root) === true && unused.length === 0;
+}
