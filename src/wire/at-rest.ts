@@ -17,7 +17,7 @@ export class DataKey {
     this.#environment = environment;
   }
 
-  encrypt(text: string, place: string): string {
+  encrypt(text: string, place: string): Buffer {
     const plain = Buffer.from(text);
     const box = Buffer.allocUnsafe(NONCE_BYTES + plain.length + TAG_BYTES);
     const nonce = this.#environment.random(NONCE_BYTES);
@@ -31,11 +31,11 @@ export class DataKey {
       nonce,
       this.#key,
     );
-    return box.toString('base64url');
+    return box;
   }
 
-  decrypt(stored: string, place: string): string {
-    const box = Buffer.from(stored, 'base64url');
+  decrypt(stored: Uint8Array, place: string): string {
+    const box = Buffer.from(stored.buffer, stored.byteOffset, stored.length);
     const nonce = box.subarray(0, NONCE_BYTES);
     const cipher = box.subarray(NONCE_BYTES);
     const plain = Buffer.allocUnsafe(cipher.length - TAG_BYTES);

@@ -1,4 +1,5 @@
-import { isPublicKey, keyIdOf, type SigningKey, verifyingKey } from './crypto.ts';
+import { isPublicKey, type SigningKey, verifyingKey } from './crypto.ts';
+import { digest } from './digest.ts';
 import { isObject, type JsonObject } from './json.ts';
 import { type SignedType, signJws, splitJws, verifyJws } from './jws.ts';
 import { LIMITS } from './limits.ts';
@@ -25,8 +26,17 @@ export interface Lifetime {
 /** Certificates from the root down: an identity, any child keys, then a working key. */
 export type Chain = readonly string[];
 
+export function writeChain(chain: Chain): string {
+  return chain.join('~');
+}
+
+export function readChain(text: string): Chain {
+  return text.split('~');
+}
+
 /** What a verified chain says about its working key. */
 export interface CertifiedKey extends Party, Lifetime {
+  /** The digest of the whole chain. Anyone can certify another's public key, but not under its id. */
   readonly keyId: string;
   readonly publicKey: string;
   readonly agreementKey: string;
@@ -81,7 +91,7 @@ export function verifyChain(chain: Chain, rootKey: string): CertifiedKey {
   return {
     ...party,
     ...overlap(lifetime, ownLifetime),
-    keyId: keyIdOf(working.key),
+    keyId: digest(writeChain(chain)),
     publicKey: working.key,
     agreementKey: working.agreementKey,
     scopes,

@@ -37,14 +37,14 @@ export interface SigningKey extends Signer {
   readonly publicKey: string;
 }
 
-export function signingKey(seed: string): SigningKey {
+export function signingKey(seed: string, keyId?: string): SigningKey {
   const publicBytes = Buffer.alloc(sodium.crypto_sign_PUBLICKEYBYTES);
   const secretBytes = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
   sodium.crypto_sign_seed_keypair(publicBytes, secretBytes, bytesOf(seed));
   const publicKey = publicBytes.toString('base64url');
   return {
     algorithm: 'Ed25519',
-    keyId: keyIdOf(publicKey),
+    keyId: keyId ?? keyIdOf(publicKey),
     publicKey,
     sign(message: string): Buffer {
       const signature = Buffer.allocUnsafe(sodium.crypto_sign_BYTES);
@@ -54,11 +54,11 @@ export function signingKey(seed: string): SigningKey {
   };
 }
 
-export function verifyingKey(publicKey: string): Verifier {
+export function verifyingKey(publicKey: string, keyId: string = keyIdOf(publicKey)): Verifier {
   const publicBytes = bytesOf(publicKey);
   return {
     algorithm: 'Ed25519',
-    keyId: keyIdOf(publicKey),
+    keyId,
     verify: (message, signature) =>
       signature.length === sodium.crypto_sign_BYTES &&
       sodium.crypto_sign_verify_detached(signature, Buffer.from(message), publicBytes),

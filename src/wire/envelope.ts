@@ -48,7 +48,7 @@ export interface Binding {
   /** The same id on a retry keeps the action from being delivered twice. */
   readonly action: string;
   /** What the gateway vouches for when it delivers: who called, under which label, until when. */
-  readonly context?: JsonObject | undefined;
+  readonly context?: object | undefined;
 }
 
 export interface RequestClaims extends Binding {

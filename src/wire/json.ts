@@ -22,11 +22,11 @@ export class ExactNumber {
   }
 }
 
-export function writeJson(value: unknown): string {
+export function writeJson(value: unknown, indent?: number): string {
   const current = { sawMark: false };
   writing = current;
   try {
-    const text = JSON.stringify(value);
+    const text = JSON.stringify(value, undefined, indent);
     return current.sawMark ? text.replace(MARKED_NUMBER, '$1') : text;
   } finally {
     writing = undefined;

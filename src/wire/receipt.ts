@@ -31,6 +31,6 @@ export function signReceipt(claims: ReceiptClaims, key: SigningKey, chain: Chain
 export function verifyReceipt({ jws, chain }: Receipt, rootKey: string): ReceiptClaims {
   const signer = verifyChain(chain, rootKey);
   if (signer.role !== 'gateway') throw new Refusal('bad_signature', 'Only a gateway signs receipts.');
-  const claims = verifyJws(splitJws(jws), 'firebreak-receipt', verifyingKey(signer.publicKey));
+  const claims = verifyJws(splitJws(jws), 'firebreak-receipt', verifyingKey(signer.publicKey, signer.keyId));
   return claims as unknown as ReceiptClaims;
 }

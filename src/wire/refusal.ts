@@ -4,6 +4,7 @@ export const REFUSALS = {
   bad_signature: { rule: 'signature', status: 401, meaning: 'The envelope does not fit its key or request.' },
   bad_certificate: { rule: 'signature', status: 401, meaning: 'The key does not chain to the root.' },
   unknown_key: { rule: 'signature', status: 401, meaning: 'The key has not been introduced.' },
+  ed25519_required: { rule: 'signature', status: 401, meaning: 'This signer may not use HS256.' },
   wrong_recipient: { rule: 'recipient', status: 401, meaning: 'The envelope is for someone else.' },
   no_grant: { rule: 'binding', status: 403, meaning: 'The signer holds no live grant of that name.' },
   stale: { rule: 'age', status: 401, meaning: 'The envelope is too old, or from the future.' },
@@ -59,6 +60,7 @@ export const REFUSALS = {
   unsupported: { rule: 'input', status: 400, meaning: 'Firebreak does not offer this method or version.' },
   not_found: { rule: 'input', status: 404, meaning: 'Nothing has this name or address.' },
   bad_policy: { rule: 'input', status: 422, meaning: 'The policy or lock file has a mistake.' },
+  no_key: { rule: 'input', status: 500, meaning: 'A key is missing or damaged.' },
 
   agent_busy: { rule: 'delivery', status: 503, meaning: 'The agent is at work under another grant.' },
   upstream_unreachable: { rule: 'delivery', status: 502, meaning: 'No connection; nothing was delivered.' },

@@ -1,0 +1,157 @@
+import type { Party } from '../wire/certificate.ts';
+import type { Json, JsonObject } from '../wire/json.ts';
+import type { Refusal } from '../wire/refusal.ts';
+import type { Label } from './label.ts';
+import type { Narrowing } from './policy/narrowing.ts';
+import type { Caps } from './policy/policy.ts';
+import type { Scope } from './scope.ts';
+import type { Grant, Write } from './state.ts';
+
+/** Who acts, and under what. It comes from the verified envelope, never from the request's body. */
+export interface Actor extends Party {
+  readonly session?: string | undefined;
+  /** Without one, the session's root grant. */
+  readonly grant?: string | undefined;
+  /** The scopes of the child keys that the signature came through. */
+  readonly keyScopes: readonly Narrowing[];
+}
+
+/** All that the rules need to know of some content. */
+export interface Gist {
+  readonly bytes: number;
+  readonly references: readonly string[];
+  /** The content's one structured value, where a contract may ask for it. */
+  readonly value?: Json | undefined;
+}
+
+/** Gives an agent work: a new task, or more input for one that the actor owns. */
+export interface Delegate extends Gist {
+  readonly kind: 'delegate';
+  readonly callee: string;
+  readonly task: string;
+  readonly isNewTask: boolean;
+  /** Other tasks that the message points to. */
+  readonly relatedTasks?: readonly string[] | undefined;
+  readonly narrowing?: Narrowing | undefined;
+  /** An id that has never been used, for the grant. */
+  readonly freshId: string;
+}
+
+export interface Call {
+  readonly kind: 'call';
+  readonly server: string;
+  readonly tool: string;
+  /** As they will be forwarded: references substituted, paths canonical. */
+  readonly args: JsonObject;
+  readonly references: readonly { readonly id: string; readonly argument: string }[];
+  /** For a tool whose path arguments are not known: its values that could be paths, made canonical. */
+  readonly possiblePaths: readonly string[];
+  readonly bytes: number;
+}
+
+/** Asks after a task that the actor owns, or cancels it. */
+export interface Follow {
+  readonly kind: 'follow';
+  readonly callee: string;
+  readonly task: string;
+  readonly isCancel: boolean;
+}
+
+export type Source =
+  | { readonly agent: string; readonly task: string }
+  /** `label` is the call's whole label. `addedLabel` is the part that did not come from the caller. */
+  | { readonly tool: string; readonly label: Label; readonly addedLabel: Label };
+
+/** What comes back to the actor: a reply, a stream event, a tool result or an error. */
+export interface Answer extends Gist {
+  readonly kind: 'answer';
+  readonly source: Source;
+  /** How the task or call ended, if it has. */
+  readonly ending?: 'succeeded' | 'failed' | undefined;
+  /** The id and size under which the content is kept if it is withheld. */
+  readonly keep?: { readonly id: string; readonly bytes: number } | undefined;
+  /** Nothing of the source's is passed on, as when it could not be reached. */
+  readonly isEmpty?: boolean | undefined;
+  readonly isCleanUp?: boolean | undefined;
+}
+
+export type Work = Delegate | Call | Follow | Answer;
+
+/** Reads what is pinned, and so needs no grant: cards and tool lists. */
+export interface Browse {
+  readonly kind: 'browse';
+  readonly agent?: string | undefined;
+  readonly server?: string | undefined;
+}
+
+/** The callee says that a task has ended, so that its grant need not wait for the caller to notice. */
+export interface Settle {
+  readonly kind: 'settle';
+  readonly task: string;
+}
+
+export interface StopTarget {
+  readonly agent?: string | undefined;
+  readonly session?: string | undefined;
+}
+
+export type Command =
+  | { readonly kind: 'open'; readonly session: string; readonly intent: string; readonly params: JsonObject }
+  | { readonly kind: 'close'; readonly session: string }
+  | {
+      readonly kind: 'extend';
+      readonly session: string;
+      readonly caps: Partial<Caps>;
+      readonly ttlMs?: number | undefined;
+    }
+  | ({ readonly kind: 'stop'; readonly forMs?: number | undefined } & StopTarget)
+  | ({ readonly kind: 'resume' } & StopTarget)
+  | { readonly kind: 'reset'; readonly agent: string }
+  | { readonly kind: 'apply'; readonly version: string }
+  /** Reads a session of one's own; or, if `isWholeMesh`, what only an admin may see. */
+  | {
+      readonly kind: 'inspect';
+      readonly what: string;
+      readonly session?: string | undefined;
+      readonly isWholeMesh?: boolean;
+    };
+
+export type Action = Work | Browse | Settle | Command;
+
+export interface Allow {
+  readonly outcome: 'allow';
+  readonly writes: readonly Write[];
+  /** The label of what is delivered. */
+  readonly label?: Label;
+  /** For a call: the part of its label that its resources and references bring. */
+  readonly addedLabel?: Label;
+  /** For a delegation: the callee's grant, and when it ends at the latest. */
+  readonly grant?: Grant;
+  readonly expiresAt?: number;
+  /** Under a contract: what is delivered in place of the content. */
+  readonly fitted?: Json | undefined;
+  /** The references to substitute. Others pass on unread. */
+  readonly opened?: readonly string[];
+  /** For browsing: the layers that a tool or agent must lie inside to be listed. */
+  readonly scopes?: readonly Scope[];
+}
+
+export interface Withhold {
+  readonly outcome: 'withhold';
+  readonly writes: readonly Write[];
+  readonly label: Label;
+  readonly refusal: Refusal;
+  readonly reference?: string | undefined;
+}
+
+export interface Refuse {
+  readonly outcome: 'refuse';
+  readonly writes: readonly Write[];
+  readonly refusal: Refusal;
+}
+
+export type Verdict = Allow | Withhold | Refuse;
+
+export function refuse(refusal: Refusal, writes: readonly Write[] = []): Refuse {
+  return { outcome: 'refuse', refusal, writes };
+}

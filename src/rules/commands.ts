@@ -1,0 +1,155 @@
+import { own, without } from '../wire/json.ts';
+import { Refusal } from '../wire/refusal.ts';
+import { type Actor, type Command, refuse, type StopTarget, type Verdict } from './action.ts';
+import { epochOf, updateSession } from './grants.ts';
+import { unknownParty } from './parties.ts';
+import { suggest } from './policy/findings.ts';
+import type { Policy, Principal } from './policy/policy.ts';
+import { openSession } from './sessions.ts';
+import { isInForce } from './seven/stops.ts';
+import { Draft, keys, type Session, type State, type Stop, type Stops } from './state.ts';
+
+/** What principals do to sessions and to the mesh. */
+export function command(policy: Policy, state: State, actor: Actor, action: Command, now: number): Verdict {
+  if (actor.role !== 'principal') {
+    return refuse(new Refusal('not_permitted', 'Only a principal may do this.', 'Ask one.'));
+  }
+  const principal = policy.principals.get(actor.name);
+  if (!principal) return refuse(unknownParty(actor));
+  if (actor.keyScopes.length > 0) {
+    return refuse(
+      new Refusal('not_permitted', 'A child key may not do this.', "Use the principal's own key."),
+    );
+  }
+  const draft = new Draft(state);
+  const refusal = carryOut(policy, draft, principal, action, now);
+  return refusal ? refuse(refusal) : { outcome: 'allow', writes: draft.writes() };
+}
+
+function carryOut(
+  policy: Policy,
+  draft: Draft,
+  principal: Principal,
+  action: Command,
+  now: number,
+): Refusal | undefined {
+  switch (action.kind) {
+    case 'open':
+      return openSession(policy, draft, principal, action, now);
+    case 'close':
+      return changeSession(draft, principal, action.session, ({ closedAt }) => ({
+        closedAt: closedAt ?? now,
+      }));
+    case 'extend':
+      return extend(draft, principal, action, now);
+    case 'stop':
+      return stop(policy, draft, action, {
+        by: principal.name,
+        at: now,
+        until: action.forMs && now + action.forMs,
+      });
+    case 'resume':
+      return resume(draft, principal, action, now);
+    case 'reset':
+      return adminOnly(principal) ?? unknownAgent(policy, action.agent) ?? reset(draft, action.agent);
+    case 'apply':
+      return adminOnly(principal);
+    case 'inspect':
+      if (action.isWholeMesh) return adminOnly(principal);
+      return action.session === undefined || sessionOf(draft, principal, action.session)
+        ? undefined
+        : noSession();
+  }
+}
+
+export function maySee(principal: Principal, session: Pick<Session, 'principal'> | undefined): boolean {
+  return principal.isAdmin || session?.principal === principal.name;
+}
+
+function sessionOf(state: State, principal: Principal, id: string): Session | undefined {
+  const session = state.get(keys.session(id));
+  return maySee(principal, session) ? session : undefined;
+}
+
+function noSession(): Refusal {
+  return new Refusal('not_found', 'There is no such session.', '`firebreak session list` shows yours.');
+}
+
+function adminOnly({ name, isAdmin }: Principal): Refusal | undefined {
+  if (isAdmin) return undefined;
+  return new Refusal('not_permitted', `${name} is not an admin.`, 'Act as a principal with `admin: true`.');
+}
+
+function unknownAgent({ agents }: Policy, name: string | undefined): Refusal | undefined {
+  if (name === undefined || agents.has(name)) return undefined;
+  return new Refusal('not_found', 'The policy has no such agent.', suggest(name, [...agents.keys()]));
+}
+
+function changeSession(
+  draft: Draft,
+  principal: Principal,
+  id: string,
+  change: (session: Session) => Partial<Session>,
+): Refusal | undefined {
+  if (!sessionOf(draft, principal, id)) return noSession();
+  updateSession(draft, id, change);
+  return undefined;
+}
+
+function extend(
+  draft: Draft,
+  principal: Principal,
+  action: Extract<Command, { kind: 'extend' }>,
+  now: number,
+): Refusal | undefined {
+  const session = sessionOf(draft, principal, action.session);
+  // Its grants and references would come back to life with it.
+  if (session && (session.closedAt !== undefined || now >= session.expiresAt)) {
+    return new Refusal('not_permitted', 'The session has ended.', 'Open a new one.');
+  }
+  return changeSession(draft, principal, action.session, ({ extended, expiresAt }) => ({
+    extended: { ...extended, ...action.caps },
+    expiresAt: action.ttlMs === undefined ? expiresAt : now + action.ttlMs,
+  }));
+}
+
+/** Forgets what the agent was shown. Its grants end with that, or it could still use what it knew. */
+function reset(draft: Draft, agent: string): undefined {
+  draft.set(keys.memory(agent), { epoch: epochOf(draft, agent) + 1 });
+}
+
+function stopAt(state: State, { session, agent }: StopTarget): Stop | undefined {
+  const stops = session === undefined ? state.get(keys.stops) : state.get(keys.session(session))?.stops;
+  return agent === undefined ? stops?.all : own(stops?.agents, agent);
+}
+
+function setStop(draft: Draft, { session, agent }: StopTarget, stop: Stop | undefined): void {
+  const changed = (stops: Stops = {}): Stops => {
+    if (agent === undefined) return { ...stops, all: stop };
+    const others = without(stops.agents ?? {}, agent);
+    return { ...stops, agents: stop ? { ...others, [agent]: stop } : others };
+  };
+  if (session === undefined) draft.set(keys.stops, changed(draft.get(keys.stops)));
+  else updateSession(draft, session, ({ stops }) => ({ stops: changed(stops) }));
+}
+
+/** Any principal may stop anything. A stop never takes the place of one that lasts as long. */
+function stop(policy: Policy, draft: Draft, target: StopTarget, wanted: Stop): Refusal | undefined {
+  if (target.session !== undefined && !draft.get(keys.session(target.session))) return noSession();
+  const unknown = unknownAgent(policy, target.agent);
+  if (unknown) return unknown;
+  const endOf = ({ until }: Stop): number => until ?? Number.POSITIVE_INFINITY;
+  const standing = stopAt(draft, target);
+  if (!standing || endOf(standing) < endOf(wanted)) setStop(draft, target, wanted);
+  return undefined;
+}
+
+/** Only an admin lifts another's stop, or a session's owner could undo an admin's halt. */
+function resume(draft: Draft, principal: Principal, target: StopTarget, now: number): Refusal | undefined {
+  if (target.session !== undefined && !draft.get(keys.session(target.session))) return noSession();
+  const standing = stopAt(draft, target);
+  const refusal =
+    isInForce(standing, now) && standing.by !== principal.name ? adminOnly(principal) : undefined;
+  if (!refusal && standing) setStop(draft, target, undefined);
+  return refusal;
+}

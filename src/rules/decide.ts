@@ -1,0 +1,50 @@
+import { Refusal } from '../wire/refusal.ts';
+import type { Action, Actor, Verdict, Work } from './action.ts';
+import { browse } from './browse.ts';
+import { command } from './commands.ts';
+import { allowed, refused, settle, withheld } from './outcomes.ts';
+import type { Policy } from './policy/policy.ts';
+import { authority } from './seven/authority.ts';
+import { caps } from './seven/caps.ts';
+import { secretsFlowUp } from './seven/clearance.ts';
+import { readingStains } from './seven/labels.ts';
+import { stops } from './seven/stops.ts';
+import { toolsMoveData } from './seven/tool-data.ts';
+import { trustFlowsDown } from './seven/trust.ts';
+import { findSetting, survey } from './situation.ts';
+import type { State } from './state.ts';
+
+/** The one decision. It is pure: the same policy, state, action and time give the same verdict and writes. */
+export function decide(policy: Policy, state: State, actor: Actor, action: Action, now: number): Verdict {
+  switch (action.kind) {
+    case 'delegate':
+    case 'call':
+    case 'follow':
+    case 'answer':
+      return decideWork(policy, state, actor, action, now);
+    case 'browse':
+      return browse(policy, state, actor, action, now);
+    case 'settle':
+      return settle(state, actor, action, now);
+    default:
+      return command(policy, state, actor, action, now);
+  }
+}
+
+function decideWork(policy: Policy, state: State, actor: Actor, action: Work, now: number): Verdict {
+  const setting = findSetting(policy, state, actor, now);
+  const situation = setting instanceof Refusal ? setting : survey(setting, action);
+  if (situation instanceof Refusal) return refused(state, actor, action, situation);
+
+  const objection =
+    stops(situation) ??
+    authority(situation) ??
+    trustFlowsDown(situation) ??
+    secretsFlowUp(situation) ??
+    readingStains(situation) ??
+    toolsMoveData(situation) ??
+    caps(situation);
+
+  if (!objection) return allowed(situation);
+  return withheld(situation, objection) ?? refused(state, actor, action, objection);
+}

@@ -1,0 +1,45 @@
+import { mapValues } from '../wire/json.ts';
+import { Refusal } from '../wire/refusal.ts';
+import type { Action, Actor, Call, Verdict } from './action.ts';
+import { type Policy, toolOf } from './policy/policy.ts';
+import { constraintOn, permitsFor } from './scope.ts';
+import { layersOf } from './seven/authority.ts';
+import { findSetting } from './situation.ts';
+import type { State } from './state.ts';
+
+/** An action cut down to what `decide` read of it. Deciding it again gives the same outcome. */
+export function factsOf(
+  policy: Policy,
+  state: State,
+  actor: Actor,
+  action: Action,
+  verdict: Verdict,
+  now: number,
+): Action {
+  if (action.kind === 'call') {
+    const isJudged = judgedArguments(policy, state, actor, action, now);
+    return { ...action, args: mapValues(action.args, (value, name) => (isJudged(name) ? value : null)) };
+  }
+  if (action.kind !== 'delegate' && action.kind !== 'answer') return action;
+  // A value that misses its contract is content, and so is not kept.
+  const missed = verdict.outcome !== 'allow' && verdict.refusal.code === 'contract_missed';
+  return missed ? { ...action, value: undefined } : action;
+}
+
+function judgedArguments(
+  policy: Policy,
+  state: State,
+  actor: Actor,
+  call: Call,
+  now: number,
+): (name: string) => boolean {
+  const server = policy.servers.get(call.server);
+  const setting = findSetting(policy, state, actor, now);
+  if (!server || setting instanceof Refusal) return () => false;
+  const tool = toolOf(server, call.tool);
+  const permits = layersOf(setting).flatMap(({ scope }) => permitsFor(scope, tool));
+  return (name) =>
+    tool.pathArguments.includes(name) ||
+    server.resources.matchedArguments.has(name) ||
+    permits.some((permit) => Array.isArray(constraintOn(permit, tool, name)));
+}

@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import { CLOSED_FORMATS, type ClosedFormat, PARAM_FORMATS, type ParamFormat } from '../formats.ts';
+import { parseRate } from './duration.ts';
+import {
+  constraints,
+  count,
+  duration,
+  flag,
+  list,
+  name,
+  operation,
+  section,
+  tags,
+  tier,
+  toolName,
+  trust,
+  uses,
+  word,
+} from './terms.ts';
+
+/** The policy file as it is written. `firebreak.schema.json` is made from this. */
+
+function named<T>(entry: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return section(z.record(name, section(entry)));
+}
+
+const secrecy = z.strictObject({ tier: tier.optional(), tags: tags.optional() });
+const address = z
+  .string()
+  .regex(/^(https?:\/\/|\$\{)\S+$/i, 'Write a full address, such as http://127.0.0.1:4101.');
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const texts = section(z.record(z.string(), text));
+
+const principal = z.strictObject({
+  opens: list(name).optional().describe('The intents that this principal may open.'),
+  approves: flag.optional().describe('May vouch for an action that the labels would refuse.'),
+  admin: flag
+    .optional()
+    .describe('May apply policies, reset labels and see all sessions. Default: if alone.'),
+  clearance: secrecy.optional().describe('What may be shown. Default: internal, no tags.'),
+});
+
+export type ShapeFile =
+  | 'boolean'
+  | ClosedFormat
+  | (string | number)[]
+  | { min: number; max: number; decimals?: number | undefined }
+  | { list: ShapeFile; max: number }
+  | { fields: Record<string, ShapeFile> };
+
+const shape: z.ZodType<ShapeFile> = z.lazy(() =>
+  z.union([
+    word(['boolean', ...(Object.keys(CLOSED_FORMATS) as ClosedFormat[])] as const),
+    z.array(z.union([z.string(), z.number()])).min(1),
+    z.strictObject({ min: z.number(), max: z.number(), decimals: z.int().min(0).max(6).optional() }),
+    z.strictObject({ list: shape, max: z.int().min(1).max(1000) }),
+    z.strictObject({ fields: z.record(z.string(), shape) }),
+  ]),
+);
+
+const release = secrecy.extend({
+  rate: z.string().refine(parseRate, 'Write a rate such as 20/day or 5 per 10 minutes.'),
+});
+
+const contract = z
+  .object({
+    releases: release.optional().describe('The tier and tags that fitting data sheds, and how often.'),
+  })
+  .catchall(shape);
+
+const edge = section(z.strictObject({ takes: name.optional(), returns: name.optional() }));
+
+const agent = z.strictObject({
+  trust: trust.describe('Its compartment: the trust that it starts with.'),
+  minInputTrust: trust.optional().describe('The least trusted data it may be shown. Default: its trust.'),
+  minCallerTrust: trust
+    .optional()
+    .describe('The least trusted agent that may give it work. Default: its trust.'),
+  clearance: secrecy.optional().describe('What it may be shown. Default: internal, no tags.'),
+  holds: secrecy.optional().describe('What it knows from the start. Default: public, no tags.'),
+  memory: word(['shared', 'session']).optional().describe('`session`: it keeps nothing between sessions.'),
+  linked: flag.optional().describe('It passes trace headers on, and so can serve many grants at once.'),
+  signing: word(['hs256', 'ed25519']).optional().describe('`ed25519`: every hop is signed asymmetrically.'),
+  a2a: address.optional().describe('Where the gateway reaches it.'),
+  timeout: duration.optional().describe('How long it may be silent while at work. Default: 5m.'),
+  calls: list(z.union([name, z.record(name, edge)]))
+    .optional()
+    .describe('The agents that it may give work to.'),
+  uses: uses.optional().describe('The tools that it may call.'),
+  results: z.record(toolName, name).optional().describe('Contracts on tool results.'),
+});
+
+const resource = z.strictObject({
+  match: z.record(z.string(), text).describe('Arguments and their patterns. `path` is every path argument.'),
+  trust: trust.optional(),
+  tier: tier.optional(),
+  tags: tags.optional(),
+  minCallerTrust: trust.optional(),
+});
+
+const pathUse = z.strictObject({
+  reads: list(z.string()).optional(),
+  changes: list(z.string()).optional(),
+  reach: word(['entry', 'names', 'tree']).optional().describe('Default: tree, all that lies beneath.'),
+});
+
+const server = z.strictObject({
+  command: list(text).optional().describe('The program and arguments of a stdio server.'),
+  env: texts.optional().describe('Its environment, beyond PATH, HOME and a few like them.'),
+  url: address.optional().describe('The address of a Streamable HTTP server.'),
+  headers: texts.optional().describe('Sent with each request. `${NAME}` reads the environment.'),
+  timeout: duration.optional().describe('How long a call may be silent. Default: 5m.'),
+  trust: trust.describe('How far its answers are trusted.'),
+  tier: tier.describe('How secret its data is, and how secret the data that it may be sent.'),
+  tags: tags.optional(),
+  minCallerTrust: trust
+    .optional()
+    .describe('The least trusted agent that may write or execute. Default: medium.'),
+  preset: z.string().optional().describe('Known `operations` and `paths` for a common server.'),
+  operations: section(z.record(z.string(), operation)).optional().describe('By tool. Default: execute.'),
+  paths: section(z.record(z.string(), section(pathUse)))
+    .optional()
+    .describe('By tool: its path arguments.'),
+  root: z.string().optional().describe('Where relative paths start. Default: the first folder in `command`.'),
+  resources: list(resource).optional().describe('Labels for parts of the server.'),
+});
+
+export const caps = z.strictObject({
+  depth: count.optional(),
+  fanOut: count.optional(),
+  changes: count.optional(),
+  messages: count.optional(),
+  ttl: duration.optional(),
+});
+
+const param = z.union([word(Object.keys(PARAM_FORMATS) as ParamFormat[]), z.array(text).min(1)]);
+
+const intent = z.strictObject({
+  input: z.strictObject({ trust, tier, tags: tags.optional() }).describe('The label of what is handed in.'),
+  params: section(z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'Use letters, digits and _.'), param))
+    .optional()
+    .describe('Values that the principal gives, for use as `$name`.'),
+  lead: name.describe('The agent that gets the work.'),
+  agents: list(name).optional().describe('The other agents that may take part.'),
+  uses: uses.optional().describe('The tools that may be used, by whoever may use them.'),
+  requires: section(z.record(z.string(), z.record(z.string(), constraints)))
+    .optional()
+    .describe('For a tool or agent: the answers that must be on record first.'),
+  caps: section(caps).optional().describe('Default: depth 3, fanOut 8, changes 100, messages 1000, ttl 8h.'),
+});
+
+export const policyFile = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal([1, '1']),
+  principals: named(principal),
+  contracts: named(contract).optional(),
+  agents: named(agent),
+  servers: named(server).optional(),
+  intents: named(intent),
+});
+
+export type PolicyFile = z.output<typeof policyFile>;
+export type AgentFile = z.output<typeof agent>;
+export type ServerFile = z.output<typeof server>;
+export type IntentFile = z.output<typeof intent>;
+export type ContractFile = z.output<typeof contract>;
+export type SecrecyFile = z.output<typeof secrecy>;

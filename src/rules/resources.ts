@@ -1,0 +1,147 @@
+import { type Json, type JsonObject, own } from '../wire/json.ts';
+import { join, type Label, type Tier, type Trust, trustReaches, withParams } from './label.ts';
+import type { Params } from './params.ts';
+import { literalPrefix, type Matching, matches, reachesInto } from './pattern.ts';
+import { EVERY_PATH } from './scope.ts';
+
+/** A part of a server. Its label is that of what is read there, and the clearance for what is put there. */
+export interface Resource {
+  readonly name: string;
+  readonly label: Label;
+  readonly minCallerTrust: Trust;
+}
+
+export interface ResourceEntry {
+  /** Argument names and their patterns. All must match. */
+  readonly match: Readonly<Record<string, string>>;
+  readonly trust?: Trust | undefined;
+  readonly tier?: Tier | undefined;
+  readonly tags?: readonly string[] | undefined;
+  readonly minCallerTrust?: Trust | undefined;
+}
+
+/** Where a call reaches. Without a path, that is every path. */
+export interface Place {
+  readonly args: JsonObject;
+  readonly path?: string | undefined;
+  readonly isTree?: boolean;
+}
+
+type Overlap = 'none' | 'some' | 'all';
+
+/** A server's resources. An entry inside another overrides it; entries that merely overlap both apply. */
+export class ResourceMap {
+  readonly #resolved = new Map<ResourceEntry, Resource>();
+  /** The arguments that some entry looks at. */
+  readonly matchedArguments: ReadonlySet<string>;
+
+  constructor(
+    readonly whole: Resource,
+    readonly entries: readonly ResourceEntry[],
+  ) {
+    this.matchedArguments = new Set(entries.flatMap((entry) => Object.keys(entry.match)));
+  }
+
+  at(place: Place, params: Params): Resource[] {
+    const touched: ResourceEntry[] = [];
+    const covering: ResourceEntry[] = [];
+    for (const entry of this.entries) {
+      const overlap = overlapOf(entry, place, params);
+      if (overlap !== 'none') touched.push(entry);
+      if (overlap === 'all') covering.push(entry);
+    }
+    const resources = touched
+      .filter((entry) => !covering.some((inner) => isStrictlyInside(inner, entry)))
+      .map((entry) => this.resolve(entry));
+    if (covering.length === 0) resources.push(this.whole);
+    return resources.map((resource) => bound(resource, params));
+  }
+
+  /** The server apart from its entries, for a tool that is known to touch none of them. */
+  itself(params: Params): Resource {
+    return bound(this.whole, params);
+  }
+
+  /** What an entry leaves out comes from the entries directly around it, or else from the server. */
+  resolve(entry: ResourceEntry): Resource {
+    const known = this.#resolved.get(entry);
+    if (known) return known;
+    const around = this.entries.filter((outer) => isStrictlyInside(entry, outer));
+    const nearest = around.filter((outer) => !around.some((inner) => isStrictlyInside(inner, outer)));
+    const [first = this.whole, ...others] = nearest.map((outer) => this.resolve(outer));
+    const inherited = others.reduce(stricter, first);
+    const resource: Resource = {
+      name: `${this.whole.name} ${Object.values(entry.match).join(' ')}`,
+      label: {
+        trust: entry.trust ?? inherited.label.trust,
+        tier: entry.tier ?? inherited.label.tier,
+        tags: entry.tags ?? inherited.label.tags,
+      },
+      minCallerTrust: entry.minCallerTrust ?? inherited.minCallerTrust,
+    };
+    this.#resolved.set(entry, resource);
+    return resource;
+  }
+}
+
+function bound(resource: Resource, params: Params): Resource {
+  const label = withParams(resource.label, params);
+  return label === resource.label ? resource : { ...resource, label };
+}
+
+function stricter(a: Resource, b: Resource): Resource {
+  const minCallerTrust = trustReaches(a.minCallerTrust, b.minCallerTrust)
+    ? a.minCallerTrust
+    : b.minCallerTrust;
+  return { name: a.name, label: join(a.label, b.label), minCallerTrust };
+}
+
+function overlapOf(entry: ResourceEntry, place: Place, params: Params): Overlap {
+  let overlap: Overlap = 'all';
+  for (const [name, pattern] of Object.entries(entry.match)) {
+    const part =
+      name === EVERY_PATH && place.path !== undefined
+        ? pathOverlap(pattern, place.path, place.isTree === true, { params, isPath: true })
+        : valueOverlap(pattern, own(place.args, name), { params, isPath: false });
+    if (part === 'none') return 'none';
+    if (part === 'some') overlap = 'some';
+  }
+  return overlap;
+}
+
+// Many servers ignore letter case and some do not. A match in another case therefore counts as both.
+function pathOverlap(pattern: string, path: string, isTree: boolean, matching: Matching): Overlap {
+  if (matches(pattern, path, matching) && (!isTree || pattern.endsWith('**'))) return 'all';
+  const touches = isTree ? reachesInto : matches;
+  return touches(pattern, path, { ...matching, ignoreCase: true }) ? 'some' : 'none';
+}
+
+/** Spellings that no server is likely to trim, decode or resolve into another value. */
+const PLAIN_VALUE = /^(?!.*(\.\.|\/$|\.$))[\w@][\w.@:/+=-]{0,1023}$/;
+
+function valueOverlap(pattern: string, value: Json | undefined, matching: Matching): Overlap {
+  const overlaps = (Array.isArray(value) ? value : [value]).map((each): Overlap => {
+    if (typeof each !== 'string' && typeof each !== 'number') return 'some';
+    const text = String(each);
+    if (matches(pattern, text, matching)) return 'all';
+    const mayMatch =
+      !PLAIN_VALUE.test(text) || matches(pattern, text, { ...matching, isPath: true, ignoreCase: true });
+    return mayMatch ? 'some' : 'none';
+  });
+  const [first = 'some'] = overlaps;
+  return overlaps.every((each) => each === first) ? first : 'some';
+}
+
+function isStrictlyInside(inner: ResourceEntry, outer: ResourceEntry): boolean {
+  return inner !== outer && isInside(inner, outer) && !isInside(outer, inner);
+}
+
+/** Only what can be seen from the patterns' text: the same pattern, or one that goes on from `prefix/**`. */
+function isInside(inner: ResourceEntry, outer: ResourceEntry): boolean {
+  return Object.entries(outer.match).every(([name, outerPattern]) => {
+    const pattern = own(inner.match, name);
+    if (pattern === undefined) return false;
+    const prefix = literalPrefix(outerPattern);
+    return pattern === outerPattern || (outerPattern === `${prefix}/**` && pattern.startsWith(`${prefix}/`));
+  });
+}

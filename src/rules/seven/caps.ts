@@ -1,0 +1,99 @@
+import { own } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
+import { Refusal, type RefusalCode } from '../../wire/refusal.ts';
+import { depthBelow, least, offset, updateSession } from '../grants.ts';
+import type { Caps, Intent } from '../policy/policy.ts';
+import { isChange } from '../scope.ts';
+import type { Delegating, Situation } from '../situation.ts';
+import type { Draft, Session } from '../state.ts';
+
+/** Rule 7. Depth, peers, changes and messages are counted for the whole session, over all doors. */
+export function caps(situation: Situation): Refusal | undefined {
+  if (situation.kind === 'follow') return undefined;
+  const { session } = situation.footing;
+  if (session.used.bytes + situation.action.bytes > LIMITS.sessionBytes) return quota('bytes');
+  if (situation.kind === 'answer') return undefined;
+  if ((own(session.refusals, situation.actor.name) ?? 0) >= LIMITS.refusalsPerSession)
+    return quota('refusals');
+  if (situation.kind === 'delegate') return delegationCaps(situation);
+  return isChange(situation.tool.operation)
+    ? over('changes', session.used.changes + 1, situation)
+    : undefined;
+}
+
+export function capOf(name: keyof Caps, session: Session, intent: Intent | undefined): number {
+  return session.extended?.[name] ?? Math.min(session.caps[name], (intent ?? session).caps[name]);
+}
+
+function delegationCaps(situation: Delegating): Refusal | undefined {
+  const { footing, actor, callee } = situation;
+  const { session, grants } = footing;
+  if (actor.role === 'agent' && grants.some((grant) => grant.holder === callee.name)) {
+    const reason = `${callee.name} is already in this chain of delegations.`;
+    return new Refusal('cycle', reason, 'Answer your own task instead.');
+  }
+  const depth = depthBelow(footing, actor);
+  const narrowedDepth = least([
+    ...grants.map((grant) => grant.maxDepth),
+    ...actor.keyScopes.map((cut) => offset(grants[0].depth, cut.depth)),
+  ]);
+  if (narrowedDepth !== undefined && depth > narrowedDepth) {
+    return new Refusal('cap_depth', 'This grant may not be passed on any further.', 'Do the work yourself.');
+  }
+  if (session.used.openTasks >= LIMITS.openTasks && situation.action.isNewTask) return quota('open tasks');
+  return (
+    over('depth', depth, situation) ??
+    over('fanOut', peersAfter(situation).length, situation) ??
+    over('messages', session.used.messages + 1, situation)
+  );
+}
+
+function peersAfter({ footing, actor, callee }: Delegating): readonly string[] {
+  const peers = own(footing.session.peers, actor.name) ?? [];
+  return actor.role === 'principal' || peers.includes(callee.name) ? peers : [...peers, callee.name];
+}
+
+const CAP_WORDS: Readonly<Record<keyof Caps, readonly [RefusalCode, string, string]>> = {
+  depth: ['cap_depth', 'levels of delegation', '--depth'],
+  fanOut: ['cap_fan_out', 'peers for each agent', '--fan-out'],
+  changes: ['cap_changes', 'changes', '--changes'],
+  messages: ['cap_messages', 'messages', '--messages'],
+};
+
+function over(name: keyof Caps, wanted: number, { footing, intent }: Situation): Refusal | undefined {
+  const { session } = footing;
+  const cap = capOf(name, session, intent);
+  if (wanted <= cap) return undefined;
+  const [code, things, option] = CAP_WORDS[name];
+  const remedy = `${session.principal} can run \`firebreak session extend ${session.id} ${option} N\`.`;
+  return new Refusal(code, `The session allows ${cap} ${things}.`, remedy);
+}
+
+function quota(what: string): Refusal {
+  return new Refusal('quota', `The session's quota of ${what} is used up.`, 'A new session has a new quota.');
+}
+
+/** The other half of the rule: what an allowed action spends. */
+export function spend(draft: Draft, situation: Situation): void {
+  if (situation.kind === 'follow') return;
+  const { bytes } = situation.action;
+  const messages = situation.kind === 'delegate' ? 1 : 0;
+  const changes = situation.kind === 'call' && isChange(situation.tool.operation) ? 1 : 0;
+  if (bytes + messages + changes === 0) return;
+  updateSession(draft, situation.footing.session.id, ({ used, peers }) => ({
+    used: {
+      ...used,
+      bytes: used.bytes + bytes,
+      messages: used.messages + messages,
+      changes: used.changes + changes,
+    },
+    peers:
+      situation.kind === 'delegate' ? { ...peers, [situation.actor.name]: peersAfter(situation) } : peers,
+  }));
+}
+
+export function countRefusal(draft: Draft, session: string, agent: string): void {
+  updateSession(draft, session, ({ refusals }) => ({
+    refusals: { ...refusals, [agent]: (own(refusals, agent) ?? 0) + 1 },
+  }));
+}

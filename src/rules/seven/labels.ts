@@ -1,0 +1,28 @@
+import { Refusal } from '../../wire/refusal.ts';
+import { trustReaches } from '../label.ts';
+import { stain } from '../parties.ts';
+import type { Showing } from '../showing.ts';
+import type { Situation } from '../situation.ts';
+import { type Draft, keys } from '../state.ts';
+
+/** Rule 5. What an agent is shown joins its label, so what would sink it too far is not shown. */
+export function readingStains(situation: Situation): Refusal | undefined {
+  if (situation.kind !== 'delegate' && situation.kind !== 'answer') return undefined;
+  const { reader, label, missed } = situation.showing;
+  if (missed !== undefined)
+    return new Refusal('contract_missed', missed, 'It must be sent as one JSON value.');
+  if (trustReaches(label.trust, reader.minInputTrust)) return undefined;
+  const reason = `The data has ${label.trust} trust, and ${reader.name} is shown nothing below ${reader.minInputTrust}.`;
+  return new Refusal('input_untrusted', reason, 'A contract in the policy would let a fixed shape through.');
+}
+
+/** The other half of the rule: what showing something leaves behind. */
+export function recordShowing(draft: Draft, session: string, showing: Showing): void {
+  const { reader, label, passed, release } = showing;
+  stain(draft, reader, session, label);
+  for (const { id, label: heldLabel, holders } of passed) {
+    if (holders.includes(reader.name)) continue;
+    draft.set(keys.reference(session, id), { label: heldLabel, holders: [...holders, reader.name] });
+  }
+  if (release) draft.set(release.key, release.times);
+}

@@ -1,0 +1,41 @@
+import { Refusal } from '../../wire/refusal.ts';
+import { joinAll, type Trust, trustReaches } from '../label.ts';
+import { constraintOn, fitsPermit, permitsFor } from '../scope.ts';
+import type { Calling, Situation } from '../situation.ts';
+
+/** Rule 3. To give work, write or execute, the caller's current trust reaches `minCallerTrust`. */
+export function trustFlowsDown(situation: Situation): Refusal | undefined {
+  const { member } = situation;
+  if (situation.kind === 'delegate') {
+    const { callee, showing } = situation;
+    const isUnderContract = showing.fitted !== undefined || showing.missed !== undefined;
+    if (isUnderContract || trustReaches(member.label.trust, callee.minCallerTrust)) return undefined;
+    return tooLow(member.name, member.label.trust, callee.name, callee.minCallerTrust);
+  }
+  if (situation.kind !== 'call') return undefined;
+
+  const instructions = situation.references.filter(({ argument }) => !isData(argument, situation));
+  const { trust } = joinAll(member.label, instructions);
+  const guarded = situation.changed.find((resource) => !trustReaches(trust, resource.minCallerTrust));
+  if (!guarded) return undefined;
+  const who = trustReaches(member.label.trust, guarded.minCallerTrust)
+    ? 'A reference in the call'
+    : member.name;
+  return tooLow(who, trust, guarded.name, guarded.minCallerTrust);
+}
+
+/** Only the policy can mark an argument as `data`. A caller's narrowing cannot. */
+function isData(argument: string, { member, intent, tool, action, footing }: Calling): boolean {
+  return [member.agent?.ceiling, intent.scope]
+    .flatMap((scope) => (scope ? permitsFor(scope, tool) : []))
+    .filter((permit) => fitsPermit(permit, tool, action.args, footing.session.params))
+    .some((permit) => constraintOn(permit, tool, argument) === 'data');
+}
+
+function tooLow(who: string, trust: Trust, target: string, needed: Trust): Refusal {
+  return new Refusal(
+    'trust_too_low',
+    `${who} has ${trust} trust, and ${target} takes orders only at ${needed} trust.`,
+    'Report back, so that a more trusted agent can decide.',
+  );
+}
