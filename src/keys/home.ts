@@ -1,0 +1,91 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { digest } from '../wire/digest.ts';
+import { fileVault, readIfPresent, type Vault, writePrivately } from './vault.ts';
+
+export const DEFAULT_POLICY = 'firebreak.yaml';
+
+/** What a running gateway says of itself. */
+export interface GatewayNote {
+  readonly url: string;
+  readonly pid: number;
+  readonly startedAt: number;
+  /** So that `halt` needs no policy file, which may be broken just then. */
+  readonly principals: readonly string[];
+}
+
+/** The folder, outside the project, that holds its keys and its store. */
+export class Home {
+  readonly vault: Vault;
+
+  constructor(readonly folder: string) {
+    this.vault = fileVault(join(folder, 'keys'));
+  }
+
+  /** Holds the default homes of all projects. */
+  static get commonFolder(): string {
+    return join(homedir(), '.firebreak');
+  }
+
+  /** `FIREBREAK_HOME`; or else one folder for each project, so that two never share keys or a gateway. */
+  static of(policyPath: string = DEFAULT_POLICY): Home {
+    const chosen = process.env.FIREBREAK_HOME;
+    if (chosen) return new Home(resolve(chosen));
+    const folder = dirname(resolve(policyPath));
+    const project = existsSync(folder) ? realpathSync(folder) : folder;
+    return new Home(join(Home.commonFolder, `${basename(project)}-${digest(project).slice(0, 8)}`));
+  }
+
+  get storePath(): string {
+    return join(this.folder, 'store.sqlite');
+  }
+
+  /** Where one listener of a recipient keeps its replay guard. */
+  guardPath(name: string): string {
+    return join(this.folder, 'guards', `${name}.json`);
+  }
+
+  /** The gateways that run for this project on this machine, the newest first. */
+  async gateways(): Promise<GatewayNote[]> {
+    const names = existsSync(this.#notes) ? await readdir(this.#notes) : [];
+    const running: GatewayNote[] = [];
+    for (const name of names.filter((each) => each.endsWith('.json'))) {
+      const text = await readIfPresent(join(this.#notes, name));
+      const note: GatewayNote | undefined = text === undefined ? undefined : JSON.parse(text);
+      // A dead gateway's port may be another program's by now.
+      if (note && isRunning(note.pid)) running.push(note);
+    }
+    return running.sort((a, b) => b.startedAt - a.startedAt);
+  }
+
+  /** Takes the place of the notes of gateways that have died. */
+  async noteGateway(note: GatewayNote): Promise<void> {
+    await writePrivately(this.#noteOf(note.pid), JSON.stringify(note));
+    for (const name of await readdir(this.#notes)) {
+      if (!isRunning(Number.parseInt(name, 10))) await rm(join(this.#notes, name), { force: true });
+    }
+  }
+
+  forgetGateway(pid: number): Promise<void> {
+    return rm(this.#noteOf(pid), { force: true });
+  }
+
+  get #notes(): string {
+    return join(this.folder, 'gateways');
+  }
+
+  #noteOf(pid: number): string {
+    return join(this.#notes, `${pid}.json`);
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    // Signal 0 only asks whether the process exists.
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,167 @@
+import type { Json, JsonObject } from '../../wire/json.ts';
+import { Refusal } from '../../wire/refusal.ts';
+import { objectReader } from '../spelling.ts';
+import { type Message, readId, readList, readMessage, readParts, requireId } from './message.ts';
+
+/** In the order of their protobuf numbers, which JSON may use too. */
+const STATES = [
+  'TASK_STATE_UNSPECIFIED',
+  'TASK_STATE_SUBMITTED',
+  'TASK_STATE_WORKING',
+  'TASK_STATE_COMPLETED',
+  'TASK_STATE_FAILED',
+  'TASK_STATE_CANCELED',
+  'TASK_STATE_INPUT_REQUIRED',
+  'TASK_STATE_REJECTED',
+  'TASK_STATE_AUTH_REQUIRED',
+] as const;
+
+export type TaskState = (typeof STATES)[number];
+
+export type Status = JsonObject & { state: TaskState; message?: Message | undefined };
+export type Artifact = JsonObject & { parts: JsonObject[] };
+type InTask = JsonObject & { contextId?: string | undefined };
+
+export type Task = InTask & {
+  id: string;
+  status: Status;
+  artifacts?: Artifact[] | undefined;
+  history?: Message[] | undefined;
+};
+
+/** The result of a send, or one event of a stream. It has exactly one of these fields. */
+export type Update = {
+  task?: Task;
+  message?: Message;
+  statusUpdate?: InTask & { taskId: string; status: Status };
+  artifactUpdate?: InTask & { taskId: string; artifact: Artifact };
+};
+
+const KINDS = ['task', 'message', 'statusUpdate', 'artifactUpdate'] as const;
+const readUpdateFields = objectReader('A result', KINDS);
+const readTaskFields = objectReader('A task', [
+  'id',
+  'contextId',
+  'status',
+  'artifacts',
+  'history',
+  'metadata',
+]);
+const readStatusFields = objectReader('A status', ['state', 'message', 'timestamp']);
+const readArtifactFields = objectReader('An artifact', [
+  'artifactId',
+  'name',
+  'description',
+  'parts',
+  'metadata',
+]);
+const readEventFields = objectReader('An event', [
+  'taskId',
+  'contextId',
+  'status',
+  'artifact',
+  'append',
+  'lastChunk',
+  'metadata',
+]);
+
+export function readUpdate(value: Json | undefined): Update {
+  const fields = readUpdateFields(value);
+  const [kind, other] = KINDS.filter((each) => fields[each] !== undefined);
+  if (kind === undefined || other !== undefined)
+    throw new Refusal('malformed', 'A result must be of one kind.');
+  if (kind === 'task') return { task: readTask(fields.task) };
+  if (kind === 'message') return { message: readMessage(fields.message) };
+  const event = readEventFields(fields[kind]);
+  const ids = { taskId: requireId(event.taskId, 'taskId'), contextId: readId(event.contextId, 'contextId') };
+  return kind === 'statusUpdate'
+    ? { statusUpdate: { ...event, ...ids, status: readStatus(event.status) } }
+    : { artifactUpdate: { ...event, ...ids, artifact: readArtifact(event.artifact) } };
+}
+
+export function readTask(value: Json | undefined): Task {
+  const fields = readTaskFields(value);
+  return {
+    ...fields,
+    id: requireId(fields.id, 'id'),
+    contextId: readId(fields.contextId, 'contextId'),
+    status: readStatus(fields.status),
+    artifacts:
+      fields.artifacts === undefined ? undefined : readList(fields.artifacts, 'artifacts').map(readArtifact),
+    history: fields.history === undefined ? undefined : readList(fields.history, 'history').map(readMessage),
+  };
+}
+
+function readStatus(value: Json | undefined): Status {
+  const fields = readStatusFields(value);
+  const { state: written = 0, message } = fields;
+  const state = STATES.find((name, number) => written === name || written === number);
+  if (!state) throw new Refusal('malformed', 'A task is in a state that A2A does not have.');
+  return { ...fields, state, message: message === undefined ? undefined : readMessage(message) };
+}
+
+function readArtifact(value: Json | undefined): Artifact {
+  const fields = readArtifactFields(value);
+  return { ...fields, parts: readParts(fields.parts) };
+}
+
+export function statusOf({ task, statusUpdate }: Update): Status | undefined {
+  return (task ?? statusUpdate)?.status;
+}
+
+/** How the work ended, if this update ends it. A plain message is a whole answer. */
+export function endingOf(update: Update): 'succeeded' | 'failed' | undefined {
+  const state = statusOf(update)?.state;
+  if (update.message || state === 'TASK_STATE_COMPLETED') return 'succeeded';
+  const hasFailed =
+    state === 'TASK_STATE_FAILED' || state === 'TASK_STATE_CANCELED' || state === 'TASK_STATE_REJECTED';
+  return hasFailed ? 'failed' : undefined;
+}
+
+/** The agent has nothing more to say until it is spoken to again. */
+export function isSettled(update: Update): boolean {
+  return endingOf(update) !== undefined || statusOf(update)?.state === 'TASK_STATE_INPUT_REQUIRED';
+}
+
+export interface Ids {
+  readonly task: string | undefined;
+  readonly context: string | undefined;
+}
+
+export function idsOf({ task, message, statusUpdate, artifactUpdate }: Update): Ids {
+  const other = message ?? statusUpdate ?? artifactUpdate;
+  return { task: task?.id ?? other?.taskId, context: (task ?? other)?.contextId };
+}
+
+/** The ids that the other side knows this task by. Related tasks that are not in `related` are left out. */
+export interface Renaming {
+  readonly task: string;
+  readonly context: string;
+  readonly related: ReadonlyMap<string, string>;
+}
+
+export function renameUpdate({ task, message, statusUpdate, artifactUpdate }: Update, to: Renaming): Update {
+  if (message) return { message: renameMessage(message, to) };
+  if (task) {
+    const contextId = task.contextId && to.context;
+    const history = task.history?.map((each) => renameMessage(each, to));
+    return { task: { ...task, id: to.task, contextId, status: renameStatus(task.status, to), history } };
+  }
+  const ids = { taskId: to.task, contextId: to.context };
+  if (statusUpdate)
+    return { statusUpdate: { ...statusUpdate, ...ids, status: renameStatus(statusUpdate.status, to) } };
+  return { artifactUpdate: artifactUpdate && { ...artifactUpdate, ...ids } };
+}
+
+function renameStatus(status: Status, to: Renaming): Status {
+  return status.message ? { ...status, message: renameMessage(status.message, to) } : status;
+}
+
+function renameMessage(message: Message, to: Renaming): Message {
+  return {
+    ...message,
+    taskId: message.taskId && to.task,
+    contextId: message.contextId && to.context,
+    referenceTaskIds: message.referenceTaskIds?.flatMap((id) => to.related.get(id) ?? []),
+  };
+}

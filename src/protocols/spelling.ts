@@ -1,0 +1,31 @@
+import { isObject, type Json, type JsonObject } from '../wire/json.ts';
+import { Refusal } from '../wire/refusal.ts';
+
+/** Parsers differ: some take `task_id` or `TaskID` for `taskId`. This is what all of those share. */
+export function foldName(name: string): string {
+  return name.normalize('NFKC').toLowerCase().replaceAll('_', '');
+}
+
+/**
+ * Makes a reader for one kind of object. It gives every known field its one spelling and drops those that
+ * are null, so that no other parser finds a field that we did not judge. Unknown fields pass as they are.
+ */
+export function objectReader(
+  what: string,
+  fields: readonly string[],
+): (value: Json | undefined) => JsonObject {
+  const known = new Set(fields);
+  const byFoldedName = new Map(fields.map((field) => [foldName(field), field]));
+  return (value) => {
+    if (!isObject(value)) throw new Refusal('malformed', `${what} must be an object.`);
+    if (Object.keys(value).every((key) => known.has(key) && value[key] !== null)) return value;
+    const entries = new Map<string, Json | undefined>();
+    for (const [key, field] of Object.entries(value)) {
+      const name = byFoldedName.get(foldName(key)) ?? key;
+      if (entries.has(name))
+        throw new Refusal('malformed', `${what} has \`${name}\` in two spellings.`, 'Give it once.');
+      entries.set(name, field === null && known.has(name) ? undefined : field);
+    }
+    return Object.fromEntries(entries);
+  };
+}

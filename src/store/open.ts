@@ -1,0 +1,28 @@
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Refusal } from '../wire/refusal.ts';
+import type { Store } from './store.ts';
+
+function pathOf(location: string): string {
+  return location.startsWith('file:') ? fileURLToPath(location) : location.replace(/^sqlite:(\/\/)?/i, '');
+}
+
+/** The files that a store consists of, which no tool may reach. */
+export function storeFiles(location: string): string[] {
+  return ['', '-wal', '-shm'].map((suffix) => resolve(pathOf(location)) + suffix);
+}
+
+/** Opens `sqlite:PATH`, a `file:` URL or a plain path. */
+export async function openStore(location: string): Promise<Store> {
+  const path = pathOf(location);
+  if (/^[a-z]+:\/\//i.test(path)) {
+    throw new Refusal('unsupported', 'That kind of store is not offered.', 'Use a path, or sqlite:PATH.');
+  }
+  const { SqliteStore } = await import('./sqlite.ts');
+  try {
+    return new SqliteStore(path);
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Refusal('store_unavailable', `${path} cannot be opened: ${(error as Error).message}.`);
+  }
+}

@@ -1,0 +1,189 @@
+import type { KeyRing, WorkingKey } from '../keys/key-ring.ts';
+import { type CertifiedKey, isInDate, type Party, writeChain } from '../wire/certificate.ts';
+import type { Algorithm, Signer } from '../wire/crypto.ts';
+import { digest } from '../wire/digest.ts';
+import {
+  type Binding,
+  CHAIN_HEADER,
+  ENVELOPE_HEADER,
+  type Headers,
+  meaningfulHeaders,
+  type Request,
+  type RequestClaims,
+  readRequestClaims,
+} from '../wire/envelope.ts';
+import type { Environment } from '../wire/environment.ts';
+import { signJws, splitJws, verifyJws } from '../wire/jws.ts';
+import { isRefusalCode, REFUSALS, Refusal } from '../wire/refusal.ts';
+import type { Cancellation } from './cancellation.ts';
+import { type Destination, discard, type Response, type Send, type WholeResponse } from './message.ts';
+import { type PeerKey, PeerKeys } from './peer-keys.ts';
+import { signAnswer, verifyAnswer } from './signed-answers.ts';
+
+/** Marks a refusal that could not be signed, because the request's signer is not known. */
+export const REFUSAL_HEADER = 'firebreak-refusal';
+
+export function unsignedRefusal(refusal: Refusal, response: WholeResponse): WholeResponse {
+  return {
+    ...response,
+    status: refusal.status,
+    headers: { ...response.headers, [REFUSAL_HEADER]: refusal.code },
+  };
+}
+
+/** A request that has passed the first gate. */
+export interface Authentic {
+  readonly sender: CertifiedKey;
+  readonly claims: RequestClaims;
+  readonly algorithm: Algorithm;
+  /** Signs the answer, with the algorithm of the request. */
+  answer(response: Response): Promise<Response>;
+}
+
+export interface Peer extends Destination, Party {
+  /** Never use HS256 with this peer. */
+  readonly isAsymmetric?: boolean;
+}
+
+/**
+ * One party's end of every signed exchange. The first request to a peer is signed with Ed25519 and brings
+ * its chain, as does the answer. Both ends can then derive their HS256 keys, so there is no handshake.
+ */
+export class Channel {
+  readonly #keys: PeerKeys;
+  /** By origin and name: the key that last answered there, and the key of ours that it has seen. */
+  readonly #met = new Map<string, { readonly theirs: CertifiedKey; readonly ours: WorkingKey }>();
+  readonly #asymmetric = new Set<string>();
+
+  constructor(
+    readonly ring: KeyRing,
+    private readonly transport: Send,
+    private readonly environment: Environment,
+  ) {
+    this.#keys = new PeerKeys(ring);
+  }
+
+  /** The first gate. */
+  authenticate(request: Request): Authentic {
+    const envelope = request.headers[ENVELOPE_HEADER];
+    if (envelope === undefined) {
+      throw new Refusal(
+        'unsigned',
+        'The request is not signed.',
+        'Send it through a Firebreak sidecar or the SDK.',
+      );
+    }
+    const jws = splitJws(envelope);
+    const { certified, verifier, reverse } = this.#keyOf(jws.keyId, request.headers);
+    const claims = readRequestClaims(verifyJws(jws, 'firebreak-request', verifier), request);
+    if (claims.from !== certified.name)
+      throw new Refusal('bad_signature', 'The signer is not the named sender.');
+    if (!isInDate(certified, claims.time)) throw new Refusal('bad_certificate', 'The key is out of date.');
+    return {
+      sender: certified,
+      claims,
+      algorithm: verifier.algorithm,
+      answer: async (response) => {
+        if (reverse) return signAnswer(response, claims.nonce, reverse, {});
+        const ours = await this.ring.current();
+        return signAnswer(response, claims.nonce, ours.signer, chainOf(ours));
+      },
+    };
+  }
+
+  /** Signs a request, sends it and verifies its answer. */
+  async send(peer: Peer, request: Request, binding: Binding, cancellation?: Cancellation): Promise<Response> {
+    const ours = await this.ring.current();
+    const claims = this.#claims(peer, request, binding);
+    const place = `${peer.origin} ${peer.name}`;
+    const met = this.#met.get(place);
+    const attempt = (signer: Signer, extra: Headers): Promise<Response> => {
+      const headers = {
+        ...request.headers,
+        ...extra,
+        [ENVELOPE_HEADER]: signJws('firebreak-request', claims, signer),
+      };
+      return this.transport(peer, { ...request, headers }, cancellation);
+    };
+
+    const canUseHop = met?.ours === ours && isInDate(met.theirs, claims.time);
+    if (canUseHop && !peer.isAsymmetric && !this.#asymmetric.has(place)) {
+      const hop = this.#keys.hop(met.theirs, ours);
+      const response = await attempt(hop.reverse, {});
+      const code = response.headers[REFUSAL_HEADER];
+      if (code === 'ed25519_required') this.#asymmetric.add(place);
+      else if (code !== 'unknown_key') return this.#verify(peer, response, claims, () => hop).response;
+      // That refusal is unsigned and may be a lie. The nonce stays the same, so at most one attempt is admitted.
+      discard(response);
+    }
+    const response = await attempt(ours.signer, chainOf(ours));
+    const verified = this.#verify(peer, response, claims, (keyId) => this.#keyOf(keyId, response.headers));
+    this.#met.set(place, { theirs: verified.signer, ours });
+    return verified.response;
+  }
+
+  #claims(peer: Peer, { method, target, headers, body }: Request, binding: Binding): RequestClaims {
+    return {
+      from: this.ring.party.name,
+      to: peer.name,
+      session: binding.session,
+      grant: binding.grant,
+      action: binding.action,
+      context: binding.context,
+      method,
+      target,
+      headers: meaningfulHeaders(headers),
+      time: this.environment.now(),
+      nonce: this.environment.random(16).toString('base64url'),
+      digest: digest(body),
+    };
+  }
+
+  #keyOf(keyId: string, headers: Headers): PeerKey {
+    const chain = headers[CHAIN_HEADER];
+    if (chain !== undefined) this.#keys.introduce(chain);
+    return this.#keys.find(keyId);
+  }
+
+  #verify(
+    peer: Peer,
+    response: Response,
+    { nonce, time }: RequestClaims,
+    keyOf: (keyId: string) => PeerKey,
+  ): { response: Response; signer: CertifiedKey } {
+    const envelope = response.headers[ENVELOPE_HEADER];
+    try {
+      const jws = splitJws(envelope ?? '');
+      const { certified, verifier } = keyOf(jws.keyId);
+      const isPeer =
+        certified.name === peer.name && certified.role === peer.role && time < certified.notAfter;
+      if (isPeer && !(peer.isAsymmetric && verifier.algorithm !== 'Ed25519')) {
+        return { response: verifyAnswer(response, jws, nonce, verifier), signer: certified };
+      }
+    } catch {
+      // Refused below, whatever was wrong with it.
+    }
+    discard(response);
+    throw envelope === undefined ? notSigned(peer, response) : wronglySigned(peer);
+  }
+}
+
+function chainOf({ certified }: WorkingKey): Headers {
+  return { [CHAIN_HEADER]: writeChain(certified.chain) };
+}
+
+/** Anyone could have written an unsigned answer, so only its code is looked at, and only to explain. */
+function notSigned({ name }: Peer, { headers, status }: Response): Refusal {
+  const code = headers[REFUSAL_HEADER];
+  if (!isRefusalCode(code)) {
+    const remedy = 'Check that Firebreak is what listens at its address.';
+    return new Refusal('bad_answer', `The answer of ${name} is not signed (HTTP ${status}).`, remedy);
+  }
+  const remedy =
+    code === 'too_large' ? 'Send less.' : 'Check that both ends have keys from the same home folder.';
+  return new Refusal(code, `${name} turned the request away: ${REFUSALS[code].meaning}`, remedy);
+}
+
+function wronglySigned({ name }: Peer): Refusal {
+  return new Refusal('bad_answer', `The answer is not signed by ${name} for this request.`);
+}

@@ -1,0 +1,140 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Headers, Request } from '../wire/envelope.ts';
+import { LIMITS } from '../wire/limits.ts';
+import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
+import { Cancellation } from './cancellation.ts';
+import {
+  EMPTY_BODY,
+  type Handler,
+  type Response,
+  type ServerEvent,
+  type StreamResponse,
+  type WholeResponse,
+} from './message.ts';
+
+export interface Service {
+  readonly handle: Handler;
+  /** Puts a refusal that comes before `handle` into the form that this request's sender understands. */
+  refuse(refusal: Refusal, request: Request): WholeResponse;
+  readonly report: Report;
+}
+
+export interface Listening {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+export const LOOPBACK = '127.0.0.1';
+/** Longer than clients and load balancers keep an idle connection, so that we never close one under them. */
+const KEEP_ALIVE_MS = 65_000;
+const HEARTBEAT_MS = 15_000;
+
+export async function listen(listener: RequestListener, port = 0, host = LOOPBACK): Promise<Listening> {
+  const server = createServer(
+    { maxHeaderSize: LIMITS.headerBytes, keepAliveTimeout: KEEP_ALIVE_MS },
+    listener,
+  );
+  await once(server.listen(port, host), 'listening');
+  const { address, family, port: bound } = server.address() as AddressInfo;
+  return {
+    url: `http://${family === 'IPv6' ? `[${address}]` : address}:${bound}`,
+    async close(): Promise<void> {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
+
+export function requestListener(service: Service): RequestListener {
+  return (incoming, outgoing) => {
+    serve(service, incoming, outgoing).catch((error: unknown) => {
+      // The head has gone out. Breaking the connection is the one way left to say that the rest has not.
+      if (!(error instanceof Refusal)) service.report(error);
+      outgoing.destroy();
+    });
+  };
+}
+
+async function serve(service: Service, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+  const cancellation = new Cancellation();
+  outgoing.on('close', () => {
+    if (!outgoing.writableEnded) cancellation.cancel(new Refusal('cancelled', 'The caller went away.'));
+  });
+  const method = incoming.method ?? '';
+  const target = incoming.url ?? '';
+  const headers = incoming.headers as Headers;
+  let response: Response;
+  try {
+    response = await service.handle(
+      { method, target, headers, body: await readBody(incoming) },
+      cancellation,
+    );
+  } catch (error) {
+    response = service.refuse(asRefusal(error, service.report), {
+      method,
+      target,
+      headers,
+      body: EMPTY_BODY,
+    });
+  }
+  if ('events' in response) return writeStream(response, outgoing);
+  outgoing.writeHead(response.status, { ...response.headers, 'content-length': response.body.length });
+  outgoing.end(response.body);
+}
+
+/** Past the limit the rest is read and dropped, so that the sender gets to see the refusal. */
+function readBody(incoming: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    let chunks: Buffer[] | undefined = [];
+    let bytes = 0;
+    const checkSize = (size: number): void => {
+      if (size <= LIMITS.bodyBytes || !chunks) return;
+      chunks = undefined;
+      reject(new Refusal('too_large', `The request is larger than ${LIMITS.bodyBytes} bytes.`, 'Send less.'));
+    };
+    checkSize(Number(incoming.headers['content-length'] ?? 0));
+    incoming.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      checkSize(bytes);
+      chunks?.push(chunk);
+    });
+    incoming.on('end', () => resolve(Buffer.concat(chunks ?? [])));
+    incoming.on('error', () => reject(new Refusal('cancelled', 'The caller went away.')));
+  });
+}
+
+/** The events are read to their end even if the caller has gone, so that their source can finish its books. */
+async function writeStream(
+  { status, headers, events }: StreamResponse,
+  outgoing: ServerResponse,
+): Promise<void> {
+  outgoing.writeHead(status, { ...headers, 'cache-control': 'no-cache', 'x-accel-buffering': 'no' });
+  outgoing.flushHeaders();
+  const heartbeat = setInterval(() => outgoing.writableNeedDrain || outgoing.write(':\n\n'), HEARTBEAT_MS);
+  try {
+    for await (const batch of events) {
+      if (!outgoing.destroyed && !outgoing.write(batch.map(formatEvent).join(''))) await drained(outgoing);
+    }
+    outgoing.end();
+  } finally {
+    clearInterval(heartbeat);
+  }
+}
+
+export function formatEvent({ event, id, data }: ServerEvent): string {
+  const head = (event ? `event: ${event}\n` : '') + (id ? `id: ${id}\n` : '');
+  return `${head}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`;
+}
+
+function drained(outgoing: ServerResponse): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      outgoing.off('drain', done).off('close', done);
+      resolve();
+    };
+    outgoing.on('drain', done).on('close', done);
+  });
+}

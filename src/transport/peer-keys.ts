@@ -1,0 +1,70 @@
+import type { KeyRing, WorkingKey } from '../keys/key-ring.ts';
+import { type CertifiedKey, readChain, verifyChain } from '../wire/certificate.ts';
+import { hopKey, hopSecret, type Signer, type Verifier, verifyingKey } from '../wire/crypto.ts';
+import { digest } from '../wire/digest.ts';
+import { LIMITS } from '../wire/limits.ts';
+import { Refusal } from '../wire/refusal.ts';
+
+/** A peer's working key, and the means to check what it signed under one key id. */
+export interface PeerKey {
+  readonly certified: CertifiedKey;
+  readonly verifier: Verifier;
+  /** For an HS256 key: the key for the other direction. */
+  readonly reverse?: Signer;
+}
+
+/**
+ * The keys that peers have introduced. An Ed25519 key goes by its own id, and an HS256 key by
+ * `sender.recipient`, so the id alone fixes the algorithm.
+ */
+export class PeerKeys {
+  readonly #byId = new Map<string, PeerKey>();
+
+  constructor(private readonly ring: KeyRing) {}
+
+  introduce(chainHeader: string): void {
+    if (this.#byId.has(digest(chainHeader))) return;
+    const certified = verifyChain(readChain(chainHeader), this.ring.rootKey);
+    if (this.#byId.size >= LIMITS.knownKeys) this.#byId.clear();
+    this.#byId.set(certified.keyId, {
+      certified,
+      verifier: verifyingKey(certified.publicKey, certified.keyId),
+    });
+  }
+
+  find(keyId: string): PeerKey {
+    const known = this.#byId.get(keyId);
+    if (known) return known;
+    const [senderId = '', recipientId = ''] = keyId.split('.');
+    const sender = this.#byId.get(senderId)?.certified;
+    const recipient = this.ring.find(recipientId);
+    if (!sender || !recipient || keyId !== `${senderId}.${recipientId}`) {
+      throw new Refusal(
+        'unknown_key',
+        'The key is not known here.',
+        'Sign with Ed25519, and send the chain.',
+      );
+    }
+    return this.hop(sender, recipient);
+  }
+
+  /** The HS256 keys between a peer's working key and one of ours. */
+  hop(peer: CertifiedKey, ours: WorkingKey): Required<PeerKey> {
+    const inbound = `${peer.keyId}.${ours.certified.keyId}`;
+    const known = this.#byId.get(inbound);
+    if (known) return known as Required<PeerKey>;
+    const derive = (hopId: string): Signer & Verifier =>
+      hopKey(hopSecret(ours.agreementSecret, peer.agreementKey, hopId), hopId);
+    try {
+      const hop = {
+        certified: peer,
+        verifier: derive(inbound),
+        reverse: derive(`${ours.certified.keyId}.${peer.keyId}`),
+      };
+      this.#byId.set(inbound, hop);
+      return hop;
+    } catch {
+      throw new Refusal('bad_certificate', 'The X25519 key is not usable.');
+    }
+  }
+}
