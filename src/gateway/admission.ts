@@ -1,0 +1,195 @@
+import type { AuditRecord } from '../protocols/admin.ts';
+import { type Action, type Actor, type Allow, type Refuse, refuse } from '../rules/action.ts';
+import { decide } from '../rules/decide.ts';
+import { factsOf } from '../rules/facts.ts';
+import { findFooting } from '../rules/grants.ts';
+import type { Policy } from '../rules/policy/policy.ts';
+import { Draft, type Key, keys, ROOT_GRANT, type State } from '../rules/state.ts';
+import { GATEWAY } from '../wire/certificate.ts';
+import { passGates } from '../wire/gates.ts';
+import { Refusal } from '../wire/refusal.ts';
+import { claimRefusalRecord, type Recorder, targetOf } from './audit/recorder.ts';
+import type { Caller } from './caller.ts';
+import type { Outcome } from './ledger.ts';
+import type { Edition } from './policies.ts';
+import { type ActionRow, rows } from './rows.ts';
+
+/** A request, resolved into what is to be judged. */
+export interface Proposal<A extends Action = Action, T = undefined> {
+  readonly action: A;
+  /** Where the protocol has its own id for the action, which then takes the place of the envelope's. */
+  readonly id?: string;
+  /** Why the action could not be delivered. It is told only to a caller whom the rules allow. */
+  readonly obstacle?: Refusal | undefined;
+  /** The door's own reads and writes for an allowed action, in the same commit. It may throw a Refusal. */
+  readonly within?: (draft: Draft) => T;
+  readonly prefetch?: readonly string[];
+}
+
+export type Judgement<T> = Refuse | (Allow & { readonly extra: T });
+
+export interface Judging {
+  readonly edition: Edition;
+  readonly recorder: Recorder;
+  readonly now: number;
+}
+
+const HAS_NO_EFFECT: readonly Action['kind'][] = ['follow', 'browse', 'settle', 'inspect'];
+
+/** Where an action with an effect is remembered, so that its retry is not delivered again. */
+export function actionKey(
+  { actor, claims }: Caller,
+  { action, id }: Proposal<Action, unknown>,
+): Key<ActionRow> | undefined {
+  return HAS_NO_EFFECT.includes(action.kind)
+    ? undefined
+    : rows.action(actor.session, actor.name, id ?? claims.action);
+}
+
+export function subjectOf(action: Action): string | undefined {
+  if (action.kind === 'open') return action.session;
+  return 'task' in action ? action.task : undefined;
+}
+
+/** Gates, then `decide`; and the nonce, the verdict's writes and the audit record, to commit as one. */
+export function judgeRequest<T>(
+  state: State,
+  caller: Caller,
+  proposal: Proposal<Action, T> | Refusal,
+  { edition, recorder, now }: Judging,
+): Outcome<Judgement<T>> {
+  const { actor, claims } = caller;
+  const closedGate = gates(state, caller, now);
+  const { judgement, draft, decided } = closedGate
+    ? undecided(state, closedGate)
+    : weigh(state, caller, proposal, edition.policy, now);
+  if (!state.get(rows.nonce(claims))) draft.set(rows.nonce(claims), true);
+
+  const unrecorded = judgement.outcome === 'refuse' ? claimRefusalRecord(draft, actor.name, now) : 0;
+  if (unrecorded === undefined) return { result: judgement, writes: draft.writes() };
+  const record = describe(
+    caller,
+    proposal instanceof Refusal ? undefined : proposal,
+    judgement,
+    edition,
+    now,
+    unrecorded,
+  );
+  const keyScopes = actor.keyScopes.length > 0 ? actor.keyScopes : undefined;
+  const facts = { nonce: claims.nonce, keyScopes, action: decided };
+  return { result: judgement, writes: draft.writes(), record: recorder.write(record, facts) };
+}
+
+function gates(state: State, { actor, claims }: Caller, now: number): Refusal | undefined {
+  return passGates(claims, {
+    name: GATEWAY.name,
+    now,
+    floor: state.get(rows.floor) ?? 0,
+    binding: () => binding(state, actor, now),
+    hasSeen: () => state.get(rows.nonce(claims)) !== undefined,
+  });
+}
+
+/** A request that names no session is bound to none, and `decide` lets it do only what needs none. */
+function binding(state: State, actor: Actor, now: number): Refusal | undefined {
+  if (actor.session === undefined && actor.grant === undefined) return undefined;
+  const footing = findFooting(state, actor, now);
+  return footing instanceof Refusal ? footing : undefined;
+}
+
+function repeated(state: State, caller: Caller, proposal: Proposal<Action, unknown>): Refusal | undefined {
+  const key = actionKey(caller, proposal);
+  const earlier = key === undefined ? undefined : state.get(key);
+  if (!earlier) return undefined;
+  // A command takes effect in its own commit, so it has no later end to be seen.
+  const isComplete = earlier.receipt !== undefined || caller.actor.session === undefined;
+  return new Refusal(
+    'action_repeated',
+    `An action with this id was admitted before, and ${isComplete ? 'completed' : 'its end has not been seen'}.`,
+    'It is not delivered again. Give a new action a new id.',
+    { state: isComplete ? 'completed' : 'unknown', ...(earlier.subject && { subject: earlier.subject }) },
+  );
+}
+
+interface Weighed<T> {
+  readonly judgement: Judgement<T>;
+  readonly draft: Draft;
+  /** What `decide` read, if its verdict is the one that stands. */
+  readonly decided?: Action;
+}
+
+function undecided(state: State, refusal: Refusal): Weighed<never> {
+  return { judgement: refuse(refusal), draft: new Draft(state) };
+}
+
+function weigh<T>(
+  state: State,
+  caller: Caller,
+  proposal: Proposal<Action, T> | Refusal,
+  policy: Policy,
+  now: number,
+): Weighed<T> {
+  if (proposal instanceof Refusal) return undecided(state, proposal);
+  const repetition = repeated(state, caller, proposal);
+  if (repetition) return undecided(state, repetition);
+
+  const { action, obstacle, within } = proposal;
+  const verdict = decide(policy, state, caller.actor, action, now);
+  const decided = factsOf(policy, state, caller.actor, action, verdict, now);
+  const draft = new Draft(state, verdict.writes);
+  if (verdict.outcome !== 'allow') return { judgement: refuse(verdict.refusal), draft, decided };
+  if (obstacle) return undecided(state, obstacle);
+
+  const key = actionKey(caller, proposal);
+  if (key !== undefined) draft.set(key, { at: now, subject: subjectOf(action) });
+  try {
+    return { judgement: { ...verdict, extra: within?.(draft) as T }, draft, decided };
+  } catch (error) {
+    if (error instanceof Refusal) return undecided(state, error);
+    throw error;
+  }
+}
+
+function describe<T>(
+  { actor, claims }: Caller,
+  proposal: Proposal<Action, T> | undefined,
+  judgement: Judgement<T>,
+  { policy, version }: Edition,
+  time: number,
+  unrecorded: number,
+): AuditRecord {
+  const action = proposal?.action;
+  const allowed = judgement.outcome === 'allow' ? judgement : undefined;
+  const commanded = action && 'session' in action && allowed ? action.session : undefined;
+  return {
+    time,
+    kind: action?.kind ?? 'request',
+    outcome: allowed ? 'allowed' : 'refused',
+    code: judgement.outcome === 'refuse' ? judgement.refusal.code : undefined,
+    actor: actor.name,
+    session: commanded ?? actor.session,
+    grant: actor.grant,
+    action: proposal?.id ?? claims.action,
+    target: targetOf(policy, action),
+    task: allowed && action && 'task' in action ? action.task : undefined,
+    granted: allowed?.grant?.id,
+    label: allowed?.label,
+    digest: claims.digest,
+    policy: version,
+    unrecorded: unrecorded || undefined,
+  };
+}
+
+/** The rows that a request will read and that are not likely to be cached. */
+export function rowsWanted(caller: Caller, proposal: Proposal<Action, unknown> | Refusal): string[] {
+  const { actor, claims } = caller;
+  const wanted: string[] = [rows.nonce(claims)];
+  if (proposal instanceof Refusal) return wanted;
+  const key = actionKey(caller, proposal);
+  if (key !== undefined) wanted.push(key);
+  if (actor.session !== undefined) {
+    wanted.push(keys.session(actor.session), keys.grant(actor.session, actor.grant ?? ROOT_GRANT));
+    if ('task' in proposal.action) wanted.push(keys.task(actor.session, proposal.action.task));
+  }
+  return proposal.prefetch ? [...wanted, ...proposal.prefetch] : wanted;
+}

@@ -1,0 +1,30 @@
+import type { Actor } from '../rules/action.ts';
+import { type Narrowing, parseNarrowing } from '../rules/policy/narrowing.ts';
+import type { Cancellation } from '../transport/cancellation.ts';
+import type { CertifiedKey } from '../wire/certificate.ts';
+import type { RequestClaims } from '../wire/envelope.ts';
+
+/** One request whose signature has been verified. */
+export interface Caller {
+  readonly actor: Actor;
+  readonly claims: RequestClaims;
+  /** Fires when the caller goes away, or when a stop cuts its work. */
+  readonly cancellation: Cancellation;
+  /** The pipeline has taken its envelope through the gates. */
+  isSpent: boolean;
+}
+
+const parsedScopes = new WeakMap<CertifiedKey, Narrowing[]>();
+
+export function callerOf(sender: CertifiedKey, claims: RequestClaims, cancellation: Cancellation): Caller {
+  const keyScopes = parsedScopes.get(sender) ?? sender.scopes.map(parseNarrowing);
+  parsedScopes.set(sender, keyScopes);
+  const actor = {
+    name: sender.name,
+    role: sender.role,
+    session: claims.session,
+    grant: claims.grant,
+    keyScopes,
+  };
+  return { actor, claims, cancellation, isSpent: false };
+}

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import type { AuditEntry, AuditRecord, Page } from '../../../protocols/admin.ts';
+import { clears } from '../../../rules/label.ts';
+import type { Principal } from '../../../rules/policy/policy.ts';
+import type { LogEntry } from '../../../store/store.ts';
+import { jsonResponse } from '../../../transport/message.ts';
+import type { JsonObject } from '../../../wire/json.ts';
+import { LIMITS } from '../../../wire/limits.ts';
+import type { Handle, Services } from '../door.ts';
+import { id, readInput, runCommand } from './input.ts';
+
+const query = z.strictObject({
+  after: z.coerce.number().int().min(0).optional(),
+  session: id.optional(),
+  facts: z.stringbool().optional(),
+});
+
+/** The whole log for an admin; one of their own sessions for any principal. */
+export const readLog: Handle = async (visit) => {
+  const { after = -1, session, facts } = readInput(visit, query);
+  const { principal } = await runCommand(visit, {
+    kind: 'inspect',
+    what: 'audit',
+    session,
+    isWholeMesh: session === undefined,
+  });
+  const { services } = visit;
+  const entries = await services.log.scanLog(after + 1, LIMITS.pageSize);
+  const items = entries
+    .filter(({ record }) => session === undefined || (JSON.parse(record) as AuditRecord).session === session)
+    .map((entry) => ({
+      position: entry.position,
+      record: entry.record,
+      facts: facts ? factsFor(principal, entry, services) : undefined,
+    }));
+  const next = entries.length === LIMITS.pageSize ? String(entries.at(-1)?.position) : undefined;
+  return jsonResponse({ items, next } satisfies Page<AuditEntry>);
+};
+
+/** Paths and values can carry what their writer knew, so they are shown only within the reader's clearance. */
+function factsFor({ clearance }: Principal, entry: LogEntry, { recorder }: Services): JsonObject | undefined {
+  const { label } = JSON.parse(entry.record) as AuditRecord;
+  return label && !clears(clearance, label)
+    ? undefined
+    : (recorder.readFacts(entry) as JsonObject | undefined);
+}
+
+export const readCheckpoint: Handle = async (visit) => {
+  await runCommand(visit, { kind: 'inspect', what: 'checkpoint' });
+  return jsonResponse(await visit.services.sequencer.advance());
+};

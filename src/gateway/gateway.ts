@@ -1,0 +1,154 @@
+import type { KeyRing } from '../keys/key-ring.ts';
+import type { Host } from '../rules/policy/compile.ts';
+import type { PolicySource } from '../rules/policy/read.ts';
+import type { Store } from '../store/store.ts';
+import type { Cancellation } from '../transport/cancellation.ts';
+import { type Authentic, Channel, unsignedRefusal } from '../transport/channel.ts';
+import type { Service } from '../transport/http-server.ts';
+import {
+  EMPTY_BODY,
+  jsonResponse,
+  type Response,
+  type Send,
+  type WholeResponse,
+} from '../transport/message.ts';
+import { inOwnProtocol } from '../transport/refusal-forms.ts';
+import type { DataKey } from '../wire/at-rest.ts';
+import type { Request } from '../wire/envelope.ts';
+import type { Environment } from '../wire/environment.ts';
+import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
+import { Recorder } from './audit/recorder.ts';
+import { Sequencer } from './audit/sequencer.ts';
+import { type Caller, callerOf } from './caller.ts';
+import type { Services } from './doors/door.ts';
+import { Janitor } from './janitor.ts';
+import { Ledger } from './ledger.ts';
+import { Pipeline } from './pipeline.ts';
+import { Policies } from './policies.ts';
+import { findRoute } from './routes.ts';
+import { ToolCalls } from './tool-calls.ts';
+import { Agents } from './upstream/agents.ts';
+import { ToolServers } from './upstream/tool-servers.ts';
+import { checkVariables, type Variables } from './upstream/variables.ts';
+
+/** Everything of the outside world that a gateway touches. */
+export interface GatewayParts {
+  readonly store: Store;
+  readonly ring: KeyRing;
+  readonly dataKey: DataKey;
+  readonly environment: Environment;
+  readonly send: Send;
+  readonly host: Host;
+  readonly variables: Variables;
+  readonly report: Report;
+  logServer(server: string, line: string): void;
+  publicUrl(): string;
+}
+
+/** The gateway without sockets or timers: requests in, signed responses out. */
+export class Gateway implements Service {
+  readonly report: Report;
+  readonly services: Services;
+  readonly janitor: Janitor;
+  readonly #ledger: Ledger;
+  readonly #channel: Channel;
+
+  constructor(parts: GatewayParts) {
+    const { store, ring, dataKey, environment, send, host, variables, report, publicUrl } = parts;
+    const ledger = new Ledger(store, dataKey, environment, report);
+    const recorder = new Recorder(dataKey, environment);
+    const pipeline = new Pipeline(ledger, new Policies(ledger, host), recorder, environment);
+    const servers = new ToolServers({
+      send,
+      environment,
+      variables,
+      folder: host.folder,
+      log: parts.logServer,
+    });
+    pipeline.policies.onChange((policy) => void servers.closeUnused(policy).catch(report));
+
+    this.report = report;
+    this.janitor = new Janitor(ledger, environment);
+    this.#ledger = ledger;
+    this.#channel = new Channel(ring, send, environment);
+    this.services = {
+      pipeline,
+      reader: ledger,
+      log: store,
+      recorder,
+      sequencer: new Sequencer(ledger, ring),
+      agents: new Agents(this.#channel, send, environment),
+      servers,
+      toolCalls: new ToolCalls(pipeline, servers, report),
+      ring,
+      variables,
+      report,
+      publicUrl,
+    };
+  }
+
+  /** Puts this policy in force; without one, takes up the store's. */
+  async start(source?: PolicySource): Promise<void> {
+    const { pipeline, variables } = this.services;
+    if (!source) return pipeline.policies.refresh();
+    const edition = pipeline.policies.compile(source);
+    checkVariables(edition.policy, variables);
+    await pipeline.install(edition);
+  }
+
+  /** Catches up with what another gateway has done: a new policy, or a stop. */
+  async catchUp(): Promise<void> {
+    await this.services.pipeline.policies.refresh();
+    await this.services.pipeline.cutStopped();
+  }
+
+  async close(): Promise<void> {
+    await this.services.servers.closeUnused();
+    await this.#ledger.settled();
+  }
+
+  async handle(request: Request, cancellation: Cancellation): Promise<Response> {
+    if (request.method === 'GET' && request.target === '/health') return jsonResponse({ status: 'ok' });
+    let authentic: Authentic;
+    let caller: Caller;
+    try {
+      authentic = this.#authenticate(request);
+      caller = callerOf(authentic.sender, authentic.claims, cancellation);
+    } catch (error) {
+      return this.refuse(asRefusal(error, this.report), request);
+    }
+    return authentic.answer(await this.#serve(caller, request));
+  }
+
+  /** For a sender that is not known. It is told nothing about the policy, and leaves nothing in the store. */
+  refuse(refusal: Refusal, request: Request): WholeResponse {
+    return unsignedRefusal(refusal, inOwnProtocol(refusal, { ...request, body: EMPTY_BODY }));
+  }
+
+  #authenticate(request: Request): Authentic {
+    const authentic = this.#channel.authenticate(request);
+    const agent = this.services.pipeline.policies.current.policy.agents.get(authentic.sender.name);
+    if (agent?.signing === 'ed25519' && authentic.algorithm !== 'Ed25519') {
+      throw new Refusal('ed25519_required', `${agent.name} must sign with Ed25519.`);
+    }
+    return authentic;
+  }
+
+  async #serve(caller: Caller, request: Request): Promise<Response> {
+    const { services } = this;
+    const found = findRoute(request);
+    try {
+      if (!found) throw new Refusal('not_found', 'The gateway has no such route.');
+      if (!found.route.roles.includes(caller.actor.role)) {
+        throw new Refusal('not_permitted', `This route is not for a key of the role ${caller.actor.role}.`);
+      }
+      return await found.route.handle({ services, caller, request, captures: found.captures });
+    } catch (error) {
+      const refusal = asRefusal(error, this.report);
+      const final = caller.isSpent
+        ? refusal
+        : asRefusal(await services.pipeline.reject(caller, refusal), this.report);
+      return inOwnProtocol(final, request);
+    }
+  }
+}

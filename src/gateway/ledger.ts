@@ -1,0 +1,225 @@
+import type { Key, State, Write } from '../rules/state.ts';
+import { ABSENT, type NewRecord, type Range, type Store, type StoredRow } from '../store/store.ts';
+import type { DataKey } from '../wire/at-rest.ts';
+import type { Environment } from '../wire/environment.ts';
+import { writeJson } from '../wire/json.ts';
+import { LIMITS } from '../wire/limits.ts';
+import { Refusal, type Report } from '../wire/refusal.ts';
+
+export interface Outcome<T> {
+  readonly result: T;
+  readonly writes?: readonly Write[];
+  readonly record?: NewRecord | undefined;
+}
+
+export interface Transaction<T> {
+  /** Must have no effects: it is run again when a row is not loaded yet, or turns out to have changed. */
+  run(state: State): Outcome<T>;
+  /** Rows that it will probably read, so that one round trip loads them for the whole group. */
+  readonly prefetch?: readonly string[];
+  /** It goes ahead of the queue, is never shed, and makes other gateways look at their work again. */
+  readonly isUrgent?: boolean;
+}
+
+interface Waiting extends Transaction<unknown> {
+  attempts: number;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+interface Row {
+  readonly version: number;
+  readonly value: unknown;
+}
+
+const NO_ROW: Row = { version: ABSENT, value: undefined };
+/** A row whose presence is all that it says. */
+const PRESENT = new Uint8Array(0);
+
+/** Thrown through a transaction, and not an Error, since a stack trace would cost more than the decision. */
+class NotLoaded {
+  constructor(readonly key: string) {}
+}
+
+/** Transactions that commit together. Each sees the writes of those before it, so they equal a serial order. */
+class Group implements State {
+  readonly expected = new Map<string, number>();
+  readonly writes = new Map<string, unknown>();
+  readonly records: NewRecord[] = [];
+  readonly decided: { readonly waiting: Waiting; readonly result: unknown }[] = [];
+
+  constructor(private readonly cache: ReadonlyMap<string, Row>) {}
+
+  get<T>(key: Key<T>): T | undefined {
+    if (this.writes.has(key)) return this.writes.get(key) as T | undefined;
+    const row = this.cache.get(key);
+    if (!row) throw new NotLoaded(key);
+    this.expected.set(key, row.version);
+    return row.value as T | undefined;
+  }
+
+  add(waiting: Waiting): void {
+    const { result, writes = [], record } = waiting.run(this);
+    for (const { key, value } of writes) this.writes.set(key, value);
+    if (record) this.records.push(record);
+    this.decided.push({ waiting, result });
+  }
+}
+
+/**
+ * Runs transactions against cached rows, and commits them in groups. The cache is never trusted: each commit
+ * is conditional on all that its group read, so another gateway's write makes the group run again.
+ * Rows are encrypted here, and the store never sees their content.
+ */
+export class Ledger {
+  readonly #cache = new Map<string, Row>();
+  #queue: Waiting[] = [];
+  #pumping: Promise<void> | undefined;
+  #version: number;
+
+  constructor(
+    readonly store: Store,
+    private readonly dataKey: DataKey,
+    environment: Environment,
+    private readonly report: Report,
+  ) {
+    // Each gateway counts from its own random point, so that no two commits share a version.
+    this.#version = environment.random(6).readUIntBE(0, 6) * 16 + 1;
+  }
+
+  /** Resolves once the outcome is durable, and all that was read is known to have been current. */
+  transact<T>(transaction: Transaction<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      const { run, prefetch, isUrgent } = transaction;
+      if (!isUrgent && this.#queue.length >= LIMITS.pendingActions) throw overloaded();
+      const waiting: Waiting = { run, prefetch, isUrgent, attempts: 0, resolve, reject };
+      if (isUrgent) this.#queue.unshift(waiting);
+      else this.#queue.push(waiting);
+      this.#pumping ??= this.#pump();
+    });
+  }
+
+  /** Reads a row from the store, past the cache: for large rows, and for those that never change. */
+  async fetch<T>(key: Key<T>): Promise<T | undefined> {
+    const rows = await this.#guard(this.store.read([key]));
+    return this.#decode(key, rows.get(key)).value as T | undefined;
+  }
+
+  async scan<T>(
+    range: Range,
+    limit: number,
+    order?: 'rising' | 'falling',
+  ): Promise<[key: string, value: T][]> {
+    const rows = await this.#guard(this.store.scan(range, limit, order));
+    return rows.map((row) => [row.key, this.#decode(row.key, row).value as T]);
+  }
+
+  async settled(): Promise<void> {
+    await this.#pumping;
+  }
+
+  async #pump(): Promise<void> {
+    while (this.#queue.length > 0) {
+      // All requests that have arrived in this turn of the event loop share one sync.
+      await new Promise(setImmediate);
+      const batch = this.#queue;
+      this.#queue = [];
+      try {
+        await this.#commit(await this.#decide(batch));
+      } catch (error) {
+        this.#cache.clear();
+        const refusal = this.#unavailable(error);
+        for (const waiting of batch) waiting.reject(refusal);
+      }
+      if (this.#cache.size > LIMITS.cachedRows) this.#cache.clear();
+    }
+    this.#pumping = undefined;
+  }
+
+  async #decide(batch: readonly Waiting[]): Promise<Group> {
+    const group = new Group(this.#cache);
+    let undecided = batch;
+    let wanted = batch.flatMap(({ prefetch }) => prefetch ?? []);
+    while (undecided.length > 0) {
+      await this.#load(wanted);
+      wanted = [];
+      undecided = undecided.filter((waiting) => {
+        try {
+          group.add(waiting);
+          return false;
+        } catch (error) {
+          if (error instanceof NotLoaded) wanted.push(error.key);
+          else waiting.reject(error);
+          return error instanceof NotLoaded;
+        }
+      });
+    }
+    return group;
+  }
+
+  async #load(keys: readonly string[]): Promise<void> {
+    const missing = [...new Set(keys)].filter((key) => !this.#cache.has(key));
+    if (missing.length === 0) return;
+    const rows = await this.store.read(missing);
+    for (const key of missing) this.#cache.set(key, this.#decode(key, rows.get(key)));
+  }
+
+  async #commit({ expected, writes, records, decided }: Group): Promise<void> {
+    const version = this.#version++;
+    const encoded = new Map<string, Uint8Array | undefined>();
+    for (const [key, value] of writes) encoded.set(key, this.#encode(key, value));
+    const isUrgent = decided.some(({ waiting }) => waiting.isUrgent);
+    const stale = await this.store.commit({ expected, writes: encoded, version, records, isUrgent });
+
+    if (stale.length > 0) {
+      for (const key of stale) this.#cache.delete(key);
+      const again = decided.map(({ waiting }) => waiting).filter(mayTryAgain);
+      this.#queue = [...again, ...this.#queue];
+      return;
+    }
+    for (const [key, value] of writes) {
+      // A row that was written without being read, such as stored content, is not wanted in memory.
+      if (this.#cache.has(key)) this.#cache.set(key, value === undefined ? NO_ROW : { version, value });
+    }
+    for (const { waiting, result } of decided) waiting.resolve(result);
+  }
+
+  #encode(key: string, value: unknown): Uint8Array | undefined {
+    if (value === undefined) return undefined;
+    return value === true ? PRESENT : this.dataKey.encrypt(writeJson(value), key);
+  }
+
+  #decode(key: string, row: StoredRow | undefined): Row {
+    if (!row) return NO_ROW;
+    const value = row.value.length === 0 ? true : JSON.parse(this.dataKey.decrypt(row.value, key));
+    return { version: row.version, value };
+  }
+
+  async #guard<T>(reading: Promise<T>): Promise<T> {
+    try {
+      return await reading;
+    } catch (error) {
+      throw this.#unavailable(error);
+    }
+  }
+
+  #unavailable(error: unknown): Refusal {
+    this.report(error);
+    return new Refusal(
+      'store_unavailable',
+      "The gateway's store failed, so nothing was passed on.",
+      'Try again later.',
+    );
+  }
+}
+
+function mayTryAgain(waiting: Waiting): boolean {
+  waiting.attempts += 1;
+  if (waiting.attempts < LIMITS.commitAttempts) return true;
+  waiting.reject(overloaded());
+  return false;
+}
+
+function overloaded(): Refusal {
+  return new Refusal('overloaded', 'The gateway has more work than it can commit.', 'Try again shortly.');
+}

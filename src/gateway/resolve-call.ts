@@ -1,0 +1,106 @@
+import { isAbsolute } from 'node:path';
+import { foldName } from '../protocols/spelling.ts';
+import type { Call } from '../rules/action.ts';
+import { type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
+import { referencesIn, substitute } from '../rules/reference.ts';
+import { type Json, type JsonObject, own } from '../wire/json.ts';
+import { LIMITS } from '../wire/limits.ts';
+import { Refusal } from '../wire/refusal.ts';
+import { canonicalPath } from './paths.ts';
+
+export interface ToolCall {
+  readonly server: string;
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly bytes: number;
+}
+
+export type ContentsOf = (references: readonly string[]) => Promise<ReadonlyMap<string, string>>;
+
+/** Makes a call's arguments what the server will get: references first, since one may stand for a path. */
+export async function resolveCall(policy: Policy, call: ToolCall, contentsOf: ContentsOf): Promise<Call> {
+  const ids = referencesIn(call.args);
+  const references =
+    ids.length === 0
+      ? []
+      : Object.entries(call.args).flatMap(([argument, value]) =>
+          referencesIn(value).map((id) => ({ id, argument })),
+        );
+  const args = ids.length === 0 ? call.args : substitute(call.args, await contentsOf(ids));
+  const action: Call = {
+    kind: 'call',
+    server: call.server,
+    tool: call.tool,
+    bytes: call.bytes,
+    args,
+    references,
+    possiblePaths: [],
+  };
+
+  const server = policy.servers.get(call.server);
+  if (!server) return action;
+  const tool = toolOf(server, call.tool);
+  checkSpelling(args, [...tool.pathArguments, ...server.resources.matchedArguments]);
+  if (tool.paths) return { ...action, args: withCanonicalPaths(args, tool, server) };
+  return { ...action, possiblePaths: possiblePaths(args, server.root ?? policy.folder) };
+}
+
+/** Some servers read `Path` as `path`, and would act on a value that was not judged. */
+function checkSpelling(args: JsonObject, judged: readonly string[]): void {
+  if (judged.length === 0) return;
+  for (const name of Object.keys(args).filter((each) => !judged.includes(each))) {
+    const meant = judged.find((each) => foldName(each) === foldName(name));
+    if (meant)
+      throw new Refusal('malformed', `An argument is another spelling of \`${meant}\`.`, 'Use that one.');
+  }
+}
+
+function withCanonicalPaths(args: JsonObject, tool: Tool, { root }: Server): JsonObject {
+  const canonical = { ...args };
+  for (const name of tool.pathArguments) {
+    const resolveOne = (path: Json | undefined): string => {
+      if (typeof path !== 'string' || path === '') {
+        throw new Refusal('malformed', `\`${name}\` must be a path, or a list of paths.`);
+      }
+      if (root === undefined && !isAbsolute(path)) {
+        throw new Refusal(
+          'malformed',
+          `\`${name}\` is relative, and this server has no \`root\`.`,
+          'Give a full path.',
+        );
+      }
+      return canonicalPath(path, root ?? '/');
+    };
+    const value = own(args, name);
+    if (Array.isArray(value) && value.length > LIMITS.pathsPerCall) throw tooManyPaths();
+    canonical[name] = Array.isArray(value) && value.length > 0 ? value.map(resolveOne) : resolveOne(value);
+  }
+  return canonical;
+}
+
+const PATH_LIKE_NAME = /path|file|dir|folder|source|dest|target|root|cwd/i;
+const PATH_LIKE_VALUE = /^(\/|~|\.\.?\/|file:)/i;
+
+/** Without a preset we cannot know which arguments are paths. Firebreak's own files are guarded by a guess. */
+function possiblePaths(args: JsonObject, base: string): string[] {
+  const values = Object.entries(args).flatMap(([name, value]) =>
+    [value].flat().filter((each) => isPathLike(name, each)),
+  );
+  if (values.length > LIMITS.pathsPerCall) throw tooManyPaths();
+  return values.flatMap((value) => {
+    try {
+      return canonicalPath(/^file:/i.test(value) ? decodeURIComponent(new URL(value).pathname) : value, base);
+    } catch {
+      return [];
+    }
+  });
+}
+
+function isPathLike(name: string, value: Json | undefined): value is string {
+  if (typeof value !== 'string' || value.length > LIMITS.pathLength) return false;
+  return PATH_LIKE_NAME.test(name) || PATH_LIKE_VALUE.test(value);
+}
+
+function tooManyPaths(): Refusal {
+  return new Refusal('too_large', `The call names more than ${LIMITS.pathsPerCall} paths.`, 'Split it.');
+}

@@ -1,0 +1,70 @@
+import { splitTarget } from '../transport/message.ts';
+import type { Role } from '../wire/certificate.ts';
+import type { Request } from '../wire/envelope.ts';
+import { serveCard } from './doors/a2a/card.ts';
+import { serveA2a } from './doors/a2a/door.ts';
+import { readCheckpoint, readLog } from './doors/admin/audit.ts';
+import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
+import {
+  closeSession,
+  extendSession,
+  listSessions,
+  openSession,
+  showSession,
+} from './doors/admin/sessions.ts';
+import type { Handle } from './doors/door.ts';
+import { declineMcpStream, serveMcp } from './doors/mcp/door.ts';
+import { readReceipt, settleTask } from './doors/work.ts';
+
+export interface Route {
+  readonly method: string;
+  readonly path: RegExp;
+  readonly roles: readonly Role[];
+  readonly handle: Handle;
+}
+
+const PRINCIPALS: readonly Role[] = ['principal'];
+const AGENTS: readonly Role[] = ['agent'];
+const BOTH: readonly Role[] = ['principal', 'agent'];
+
+/** In a path, `*` is one name or id. Nothing is decoded, and a trailing slash changes nothing. */
+function route(line: string, roles: readonly Role[], handle: Handle): Route {
+  const [method = '', path = ''] = line.split(' ');
+  const pattern = path.replaceAll('.', '\\.').replaceAll('*', '([\\w.:-]{1,320})');
+  return { method, path: new RegExp(`^${pattern}/?$`), roles, handle };
+}
+
+/** Every signed route, and who may call it. What each of them may do there is for `decide`. */
+const ROUTES: readonly Route[] = [
+  route('POST /a2a/*', BOTH, serveA2a),
+  route('POST /mcp/*', AGENTS, serveMcp),
+  route('POST /mcp', AGENTS, serveMcp),
+  route('GET /a2a/*/.well-known/agent-card.json', BOTH, serveCard),
+  route('GET /mcp/*', AGENTS, declineMcpStream),
+  route('GET /mcp', AGENTS, declineMcpStream),
+
+  route('GET /receipts/*', BOTH, readReceipt),
+  route('POST /tasks/*/settle', AGENTS, settleTask),
+
+  route('POST /admin/sessions', PRINCIPALS, openSession),
+  route('GET /admin/sessions', PRINCIPALS, listSessions),
+  route('GET /admin/sessions/*', PRINCIPALS, showSession),
+  route('POST /admin/sessions/*/close', PRINCIPALS, closeSession),
+  route('POST /admin/sessions/*/extend', PRINCIPALS, extendSession),
+  route('POST /admin/stop', PRINCIPALS, stop),
+  route('POST /admin/resume', PRINCIPALS, resume),
+  route('GET /admin/labels', PRINCIPALS, showLabels),
+  route('POST /admin/labels/reset', PRINCIPALS, resetLabel),
+  route('POST /admin/policy', PRINCIPALS, applyPolicy),
+  route('GET /admin/audit', PRINCIPALS, readLog),
+  route('GET /admin/checkpoint', PRINCIPALS, readCheckpoint),
+];
+
+export function findRoute({ method, target }: Request): { route: Route; captures: string[] } | undefined {
+  const { path } = splitTarget(target);
+  for (const each of ROUTES) {
+    const match = each.method === method ? each.path.exec(path) : null;
+    if (match) return { route: each, captures: match.slice(1) };
+  }
+  return undefined;
+}

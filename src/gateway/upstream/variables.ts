@@ -1,0 +1,32 @@
+import type { Endpoint, Policy } from '../../rules/policy/policy.ts';
+import { mapValues, own } from '../../wire/json.ts';
+import { Refusal } from '../../wire/refusal.ts';
+
+/** The gateway's environment. Credentials come from here, and reach only the upstream that they are for. */
+export type Variables = Readonly<Record<string, string | undefined>>;
+
+const VARIABLE = /\$\{(\w+)\}/g;
+
+export function fillVariables(text: string, variables: Variables): string {
+  return text.replace(VARIABLE, (_written, name: string) => {
+    const value = own(variables, name);
+    if (value) return value;
+    throw new Refusal(
+      'bad_policy',
+      `The policy uses \${${name}}, which is not set.`,
+      `Set ${name} for this process.`,
+    );
+  });
+}
+
+export function fillEndpoint(endpoint: Endpoint, variables: Variables): Endpoint {
+  const fill = (text: string): string => fillVariables(text, variables);
+  return 'url' in endpoint
+    ? { url: fill(endpoint.url), headers: mapValues(endpoint.headers, fill) }
+    : { command: endpoint.command.map(fill), env: mapValues(endpoint.env, fill) };
+}
+
+/** Finds a missing variable as the policy is loaded, not at the first call. */
+export function checkVariables(policy: Policy, variables: Variables): void {
+  for (const server of policy.servers.values()) fillEndpoint(server.endpoint, variables);
+}
