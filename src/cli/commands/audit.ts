@@ -1,0 +1,58 @@
+import type { AuditEntry, AuditRecord } from '../../protocols/admin.ts';
+import { describeLabel } from '../../rules/label.ts';
+import { writeJson } from '../../wire/json.ts';
+import { verifyLog } from '../../wire/verify-log.ts';
+import { type AuditOptions, withAuditSource } from '../audit-source.ts';
+import { EXIT } from '../options.ts';
+import { counted, print, printResult } from '../terminal.ts';
+
+export function log(options: AuditOptions & { readonly last?: number }): Promise<void> {
+  return withAuditSource(options, async ({ entries }) => {
+    const chosen = options.last === undefined ? entries() : await lastOf(entries(), options.last);
+    // The array is printed piece by piece, since a log may be larger than memory.
+    let separator = '[';
+    for await (const entry of chosen) {
+      const { position, record, facts } = entry;
+      print(
+        options.json ? separator + writeJson({ position, ...JSON.parse(record), facts }) : describe(entry),
+      );
+      separator = ',';
+    }
+    if (options.json) print(separator === '[' ? '[]' : ']');
+  });
+}
+
+async function lastOf<T>(items: AsyncIterable<T>, count: number): Promise<T[]> {
+  const kept: T[] = [];
+  for await (const item of items) {
+    if (kept.push(item) > count) kept.shift();
+  }
+  return kept;
+}
+
+function describe({ position, record, facts }: AuditEntry): string {
+  const { time, kind, outcome, code, actor, target, label }: AuditRecord = JSON.parse(record);
+  const what = kind === 'answer' ? `${actor} <- ${target}` : `${actor} ${kind} ${target ?? ''}`;
+  const columns = [
+    String(position).padStart(6),
+    new Date(time).toISOString(),
+    outcome.padEnd(11),
+    what.padEnd(44),
+    code ?? (label ? describeLabel(label) : ''),
+    facts ? writeJson(facts) : '',
+  ];
+  return columns.join('  ').trimEnd();
+}
+
+export function verify(options: AuditOptions): Promise<void> {
+  return withAuditSource(options, async ({ checkpoint, entries, rootKey }) => {
+    const result = await verifyLog(await checkpoint(), entries(), rootKey);
+    printResult(options, result, () => {
+      if (!result.ok) return `The audit log does not verify. ${result.fault}`;
+      const later =
+        result.later > 0 ? ` ${counted(result.later, 'later record')} will be in the next one.` : '';
+      return `Verified ${counted(result.records, 'record')} against the signed checkpoint ${result.root}.${later}`;
+    });
+    if (!result.ok) process.exitCode = EXIT.refused;
+  });
+}

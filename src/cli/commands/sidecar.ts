@@ -1,0 +1,62 @@
+import { type SidecarOptions, startSidecar } from '../../client/sidecar/sidecar.ts';
+import { isId } from '../../wire/envelope.ts';
+import { actingAs } from '../acting.ts';
+import { BadUse, type CommonOptions } from '../options.ts';
+import { printResult, report, untilInterrupted } from '../terminal.ts';
+
+interface Options extends CommonOptions {
+  readonly session?: string;
+  readonly forward?: string;
+  readonly port?: number;
+}
+
+const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export async function sidecar(options: Options): Promise<void> {
+  const { as, session, port, forward } = options;
+  if (as === undefined) throw new BadUse('Say whose sidecar this is with --as.');
+  if (session !== undefined && !isId(session)) throw new BadUse('That is not a session id.');
+  const secret = process.env.FIREBREAK_SIDECAR_SECRET || undefined;
+  if (secret !== undefined && !/^[\w-]{22,}$/.test(secret)) {
+    throw new BadUse('FIREBREAK_SIDECAR_SECRET must be at least 22 random letters and digits.');
+  }
+  const interrupted = untilInterrupted();
+  await actingAs(as, options, async (connection) => {
+    const inbound = forward === undefined ? undefined : await inboundFor(connection.name, forward, options);
+    const { url, close } = await startSidecar({ connection, session, port, secret, inbound, report });
+    printResult(options, { url }, () =>
+      [
+        ...(inbound ? [`Guarding ${inbound.forward} at ${inbound.address}.`] : []),
+        `Give ${connection.name} these addresses, and keep them secret:`,
+        `  ${url}/a2a/AGENT/`,
+        `  ${url}/mcp/SERVER`,
+        `  ${url}/mcp`,
+      ].join('\n'),
+    );
+    await interrupted;
+    await close();
+  });
+}
+
+async function inboundFor(
+  name: string,
+  forward: string,
+  options: Options,
+): Promise<SidecarOptions['inbound']> {
+  if (!/^https?:/i.test(forward) || !URL.canParse(forward)) {
+    throw new BadUse('--forward takes a full address, such as http://127.0.0.1:5101.');
+  }
+  const { loadPolicy } = await import('../policy-file.ts');
+  const address = (await loadPolicy(options)).policy.agents.get(name)?.url;
+  if (address === undefined)
+    throw new BadUse(`--forward needs \`agents.${name}.a2a\` in the policy: the sidecar listens there.`);
+  const { origin, protocol, hostname } = new URL(address);
+  if (protocol !== 'http:' || !LOOPBACK_HOST.test(hostname)) {
+    throw new BadUse(
+      `The sidecar listens with plain HTTP on loopback only, and \`agents.${name}.a2a\` is ${address}.`,
+    );
+  }
+  if (origin === new URL(forward).origin)
+    throw new BadUse(`The sidecar takes ${address}. Move the agent to another port.`);
+  return { address, forward };
+}

@@ -1,0 +1,45 @@
+import type { StopView } from '../../protocols/admin.ts';
+import type { Stop } from '../../rules/state.ts';
+import { admin } from '../acting.ts';
+import type { CommonOptions } from '../options.ts';
+import { counted, printResult } from '../terminal.ts';
+
+interface Options extends CommonOptions {
+  readonly agent?: string;
+  readonly session?: string;
+  /** Makes it a pause. */
+  readonly for?: string;
+}
+
+export async function stop(options: Options): Promise<void> {
+  const { agent, session } = options;
+  const view = await admin<StopView>(options, 'POST', '/admin/stop', { agent, session, for: options.for });
+  const cut = view.cut > 0 ? [`Broke off ${counted(view.cut, 'call')} under way.`] : [];
+  printResult(options, view, () => [...standing(view, session), ...cut].join('\n'));
+}
+
+export async function resume(options: Options): Promise<void> {
+  const { agent, session } = options;
+  const view = await admin<StopView>(options, 'POST', '/admin/resume', { agent, session });
+  printResult(options, view, () =>
+    [`Resumed ${nameOf(agent, session)}.`, ...standing(view, session)].join('\n'),
+  );
+}
+
+function nameOf(agent: string | undefined, session: string | undefined): string {
+  if (agent === undefined) return session === undefined ? 'the mesh' : `session ${session}`;
+  return session === undefined ? agent : `${agent} in session ${session}`;
+}
+
+/** Every stop that stands, since lifting one leaves the others. */
+function standing({ stops }: StopView, session: string | undefined): string[] {
+  const all: [string | undefined, Stop | undefined][] = [
+    [undefined, stops.all],
+    ...Object.entries(stops.agents ?? {}),
+  ];
+  return all.flatMap(([agent, each]) => {
+    if (!each || (each.until !== undefined && each.until <= Date.now())) return [];
+    const how = each.until === undefined ? 'Halted' : `Paused until ${new Date(each.until).toISOString()}`;
+    return `${how}: ${nameOf(agent, session)} (by ${each.by}).`;
+  });
+}

@@ -1,0 +1,186 @@
+import { Command, InvalidArgumentError } from 'commander';
+import { VERSION } from '../wire/version.ts';
+
+/** The names, flags and help of all commands. Each one's code is loaded only when it runs. */
+export const program = new Command('firebreak')
+  .description('A zero-trust gateway for teams of AI agents.')
+  .version(VERSION)
+  .exitOverride();
+
+function define(parent: Command, usage: string, description: string, example: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .optionsGroup('Common options:')
+    .option('--policy <file>', 'the policy (default: ./firebreak.yaml)')
+    .option('--gateway <url>', 'the gateway (default: the one that runs for this project)')
+    .option('--as <name>', 'who to act as (default: the only principal)')
+    .option('--json', 'print JSON')
+    .optionsGroup('Options:')
+    .addHelpText('after', `\nExample:\n  firebreak ${example}`);
+}
+
+function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}
+
+function port(text: string): number {
+  if (wholeNumber(text) > 65535) throw new InvalidArgumentError('It must be a port, up to 65535.');
+  return Number(text);
+}
+
+function addParam(text: string, params: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new InvalidArgumentError('Write it as NAME=VALUE.');
+  if (Object.hasOwn(params, name)) throw new InvalidArgumentError('It is given twice.');
+  return { ...params, [name]: value };
+}
+
+const PARAM = ['--param <name=value>', 'a parameter of the intent; repeat for each', addParam] as const;
+
+program.commandsGroup('Set up:');
+
+define(
+  program,
+  'init',
+  'write a starter policy if there is none, and create the keys that it lacks',
+  'init',
+).action(async (options) => (await import('./commands/init.ts')).init(options));
+
+define(program, 'pin', 'review Agent Cards and tool descriptions, and record them in firebreak.lock', 'pin')
+  .option('--yes', 'pin without asking')
+  .action(async (options) => (await import('./commands/pin.ts')).pin(options));
+
+define(program, 'check', 'validate the policy against the lock file', 'check').action(async (options) =>
+  (await import('./commands/check.ts')).check(options),
+);
+
+define(program, 'apply', 'load the changed policy and lock file into the running gateway', 'apply').action(
+  async (options) => (await import('./commands/apply.ts')).apply(options),
+);
+
+program.commandsGroup('Run:');
+
+define(program, 'serve', 'run the gateway', 'serve --port 7400')
+  .option('--port <number>', 'the port on loopback (default: any free one)', port)
+  .option('--store <url>', 'the store (default: SQLite in the home folder)')
+  .action(async (options) => (await import('./commands/serve.ts')).serve(options));
+
+define(
+  program,
+  'sidecar',
+  'hold the key of an unchanged agent, and sign and verify for it',
+  'sidecar --as writer --forward http://127.0.0.1:5102',
+)
+  .option('--session <id>', "act as this session's lead")
+  .option('--forward <url>', "listen at the agent's `a2a` address, and guard the agent at this one")
+  .option('--port <number>', "the port of the agent's way out (default: any free one)", port)
+  .action(async (options) => (await import('./commands/sidecar.ts')).sidecar(options));
+
+define(
+  program,
+  'mcp',
+  "offer an agent's tools over stdio, for an MCP client's configuration",
+  'mcp --as coder --intent develop',
+)
+  .option('--intent <name>', 'open a session under this intent')
+  .option('--session <id>', 'act in this session instead')
+  .option('--principal <name>', 'who opens the session (default: the only principal)')
+  .option(...PARAM)
+  .action(async (options) => (await import('./commands/mcp.ts')).mcp(options));
+
+define(
+  program,
+  'send <intent> <text>',
+  'open a session, give its lead a task and print the answer',
+  'send digest "Sum up this week"',
+)
+  .option(...PARAM)
+  .action(async (intent, text, options) => (await import('./commands/send.ts')).send(intent, text, options));
+
+const session = program.command('session').description('open, list, show, extend and close sessions');
+const sessions = (): Promise<typeof import('./commands/session.ts')> => import('./commands/session.ts');
+
+define(
+  session,
+  'open <intent>',
+  'open a session and print its id',
+  'session open release --param commit=9fceb02',
+)
+  .option(...PARAM)
+  .action(async (intent, options) => (await sessions()).open(intent, options));
+
+define(session, 'list', 'list sessions', 'session list').action(async (options) =>
+  (await sessions()).list(options),
+);
+
+define(session, 'show <id>', "show a session's budgets and grants", 'session show ID').action(
+  async (id, options) => (await sessions()).show(id, options),
+);
+
+define(session, 'extend <id>', "set a session's caps anew", 'session extend ID --changes 200 --ttl 2h')
+  .option('--depth <number>', 'levels of delegation', wholeNumber)
+  .option('--fan-out <number>', 'peers for each agent', wholeNumber)
+  .option('--changes <number>', 'writes and executes, in all', wholeNumber)
+  .option('--messages <number>', 'messages, in all', wholeNumber)
+  .option('--ttl <time>', 'how long it lasts from now')
+  .action(async (id, options) => (await sessions()).extend(id, options));
+
+define(session, 'close <id>', 'end a session and all its grants', 'session close ID').action(
+  async (id, options) => (await sessions()).close(id, options),
+);
+
+program.commandsGroup('Control:');
+
+function defineStop(name: string, description: string, example: string): Command {
+  return define(program, name, description, example)
+    .option('--agent <name>', 'only this agent')
+    .option('--session <id>', 'only this session');
+}
+const stops = (): Promise<typeof import('./commands/stops.ts')> => import('./commands/stops.ts');
+
+defineStop(
+  'halt',
+  'stop an agent, a session or the whole mesh until it is resumed',
+  'halt --agent researcher',
+).action(async (options) => (await stops()).stop(options));
+
+defineStop('pause', 'stop an agent, a session or the whole mesh for a while', 'pause --for 1h')
+  .option('--for <time>', 'how long', '15m')
+  .action(async (options) => (await stops()).stop(options));
+
+defineStop('resume', 'lift a halt or a pause', 'resume --agent researcher').action(async (options) =>
+  (await stops()).resume(options),
+);
+
+const labels = program.command('labels').description("show and reset agents' labels");
+
+define(labels, 'show [agent]', 'show what agents have been stained with', 'labels show --session ID')
+  .option('--session <id>', 'as they stand in this session')
+  .action(async (agent, options) => (await import('./commands/labels.ts')).show(agent, options));
+
+define(
+  labels,
+  'reset [agent]',
+  "clear an agent's lasting label and end its grants; wipe its memory first",
+  'labels reset tester',
+)
+  .option('--agent <name>', 'the same as naming it')
+  .action(async (agent, options) =>
+    (await import('./commands/labels.ts')).reset(agent ?? options.agent, options),
+  );
+
+program.commandsGroup('Prove:');
+
+const audit = program.command('audit').description('read and verify the audit log');
+
+define(audit, 'log', 'print the audit records', 'audit log --session ID')
+  .option('--session <id>', "only this session's")
+  .option('--last <number>', 'only the last so many', wholeNumber)
+  .option('--facts', 'add what each decision read, as far as you are cleared for it')
+  .action(async (options) => (await import('./commands/audit.ts')).log(options));
+
+define(audit, 'verify', 'check every record against the signed checkpoint and the root key', 'audit verify')
+  .option('--store <url>', 'read this store directly, and not through a gateway')
+  .action(async (options) => (await import('./commands/audit.ts')).verify(options));

@@ -1,0 +1,122 @@
+import { Home } from '../keys/home.ts';
+import { KeyRing } from '../keys/key-ring.ts';
+import type { Cancellation } from '../transport/cancellation.ts';
+import { Channel, type Peer } from '../transport/channel.ts';
+import { type HttpClient, httpClient } from '../transport/http-client.ts';
+import { discard, EMPTY_BODY, JSON_HEADERS, jsonBody, type Response } from '../transport/message.ts';
+import { GATEWAY } from '../wire/certificate.ts';
+import type { Request } from '../wire/envelope.ts';
+import { newId, systemEnvironment } from '../wire/environment.ts';
+import { Refusal } from '../wire/refusal.ts';
+
+export interface ConnectOptions {
+  /** A principal's or agent's name; or, for a child key, `parent/child`. */
+  readonly as: string;
+  /** The policy file, which tells which project's home folder to use. Default: `./firebreak.yaml`. */
+  readonly policy?: string | undefined;
+  /** The home folder. Default: `FIREBREAK_HOME`, or the project's own. */
+  readonly home?: string | undefined;
+  /** The gateway's address. Default: `FIREBREAK_GATEWAY`, or the one that runs for this project. */
+  readonly gateway?: string | undefined;
+}
+
+/** The work that a request is made for. */
+export interface Authority {
+  readonly session?: string | undefined;
+  readonly grant?: string | undefined;
+}
+
+export interface Sending extends Authority {
+  /** Give the same id again on a retry, and the action is not delivered twice. */
+  readonly action?: string | undefined;
+  readonly cancellation?: Cancellation | undefined;
+}
+
+/** One key holder's way to the gateway. The gateway is looked for at each need, so it may start later or move. */
+export class Connection {
+  readonly channel: Channel;
+  #lastGateway: Peer | undefined;
+
+  private constructor(
+    readonly home: Home,
+    ring: KeyRing,
+    readonly http: HttpClient,
+    private readonly fixedGateway: string | undefined,
+  ) {
+    this.channel = new Channel(ring, http.send, systemEnvironment);
+  }
+
+  static async open({
+    as,
+    policy,
+    home: folder,
+    gateway = process.env.FIREBREAK_GATEWAY,
+  }: ConnectOptions): Promise<Connection> {
+    if (gateway && !(/^https?:/i.test(gateway) && URL.canParse(gateway))) {
+      throw new Refusal(
+        'malformed',
+        "The gateway's address is not a URL.",
+        'Write one such as http://127.0.0.1:7400.',
+      );
+    }
+    const home = folder === undefined ? Home.of(policy) : new Home(folder);
+    const ring = await KeyRing.load(home.vault, as, systemEnvironment);
+    return new Connection(home, ring, httpClient(), gateway || undefined);
+  }
+
+  get name(): string {
+    return this.channel.ring.party.name;
+  }
+
+  /** Signs a request and gives the gateway's verified answer. Only one that was not delivered is tried again. */
+  async send(request: Request, { session, grant, action, cancellation }: Sending = {}): Promise<Response> {
+    const binding = { session, grant, action: action ?? newId(systemEnvironment) };
+    let failure = new Refusal(
+      'upstream_unreachable',
+      'No gateway is running.',
+      'Start one with `firebreak serve`.',
+    );
+    const attempt = async (gateway: Peer): Promise<Response | undefined> => {
+      try {
+        const response = await this.channel.send(gateway, request, binding, cancellation);
+        this.#lastGateway = gateway;
+        return response;
+      } catch (error) {
+        this.#lastGateway = undefined;
+        if (!(error instanceof Refusal) || error.code !== 'upstream_unreachable') throw error;
+        failure = error;
+        return undefined;
+      }
+    };
+    let response = this.#lastGateway && (await attempt(this.#lastGateway));
+    for (const gateway of response ? [] : await this.#findGateways()) response ??= await attempt(gateway);
+    if (!response) throw failure;
+    return response;
+  }
+
+  /** For the routes that speak plain JSON. A refusal is thrown. */
+  async json<T>(method: 'GET' | 'POST', target: string, body?: object, sending?: Sending): Promise<T> {
+    const content =
+      method === 'GET'
+        ? { headers: {}, body: EMPTY_BODY }
+        : { headers: JSON_HEADERS, body: jsonBody(body ?? {}) };
+    const response = await this.send({ method, target, ...content }, sending);
+    discard(response);
+    const value = 'body' in response ? JSON.parse(response.body.toString()) : undefined;
+    if (response.status === 200) return value;
+    throw (
+      Refusal.fromJSON(value?.refusal) ??
+      new Refusal('bad_answer', `The gateway answered with HTTP ${response.status}.`)
+    );
+  }
+
+  close(): Promise<void> {
+    return this.http.close();
+  }
+
+  async #findGateways(): Promise<Peer[]> {
+    const urls = this.fixedGateway ? [this.fixedGateway] : (await this.home.gateways()).map(({ url }) => url);
+    // The gateway limits how long an upstream may take, so there is no second limit here.
+    return urls.map((url) => ({ ...GATEWAY, origin: new URL(url).origin, timeoutMs: 0 }));
+  }
+}

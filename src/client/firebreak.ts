@@ -1,0 +1,87 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { RequestListener } from 'node:http';
+import type { SessionView } from '../protocols/admin.ts';
+import { parseDuration } from '../rules/policy/duration.ts';
+import { parseNarrowing } from '../rules/policy/narrowing.ts';
+import { requestListener } from '../transport/http-server.ts';
+import { systemEnvironment } from '../wire/environment.ts';
+import type { JsonObject } from '../wire/json.ts';
+import { Refusal } from '../wire/refusal.ts';
+import { Connection, type ConnectOptions } from './connection.ts';
+import { signingFetch } from './fetch.ts';
+import { Guard } from './inbound/guard.ts';
+import { inProcess } from './inbound/in-process.ts';
+import { ReplayGuard } from './inbound/replay-guard.ts';
+import { type Caller, callerOf, type Work } from './inbound/work.ts';
+import { Session } from './session.ts';
+
+/** Loads a principal's or an agent's key. The gateway need not be running yet. */
+export async function connect(options: ConnectOptions): Promise<Firebreak> {
+  return new Firebreak(await Connection.open(options), options.as);
+}
+
+export class Firebreak {
+  /** Signs each request under the grant of the task that is being worked on, behind `guard`. */
+  readonly fetch: typeof fetch;
+  readonly #connection: Connection;
+  readonly #holder: string;
+  readonly #work = new AsyncLocalStorage<Work | undefined>();
+
+  constructor(connection: Connection, holder: string) {
+    this.#connection = connection;
+    this.#holder = holder;
+    this.fetch = signingFetch(connection, () => {
+      const { session, grant } = this.#work.getStore() ?? {};
+      // Without a grant of its own, a request must not fall back on the session's root.
+      return grant === undefined ? {} : { session, grant };
+    });
+  }
+
+  /** As a principal: opens one piece of work under an intent. */
+  async openSession(
+    intent: string,
+    params: Readonly<Record<string, string | number | boolean>> = {},
+  ): Promise<Session> {
+    const { id } = await this.#connection.json<SessionView>('POST', '/admin/sessions', { intent, params });
+    return this.session(id);
+  }
+
+  /** Acts in a session that is open already, as its principal or its lead. */
+  session(id: string): Session {
+    return new Session(id, this.#connection);
+  }
+
+  /** Wraps a server's request listener, such as an Express app, so that only the gateway gets through to it. */
+  async guard(listener: RequestListener): Promise<RequestListener> {
+    const connection = this.#connection;
+    const replays = await ReplayGuard.open(connection.home.guardPath(this.#holder), systemEnvironment);
+    return requestListener(
+      new Guard(connection, replays, inProcess(listener, connection, this.#work), console.error),
+    );
+  }
+
+  /** Behind `guard`: who sent the request that is being handled. */
+  caller(): Caller | undefined {
+    const work = this.#work.getStore();
+    return work && callerOf(work);
+  }
+
+  /**
+   * Makes a key for a sub-agent or a replica, and gives the name to connect with. `scope` takes `agents`,
+   * `uses`, `operations` and `depth`, written as in the policy. The key can never do more than this one.
+   */
+  async createChild(
+    name: string,
+    { scope = {}, lifetime }: { scope?: JsonObject; lifetime: string },
+  ): Promise<string> {
+    const lifetimeMs = parseDuration(lifetime);
+    if (lifetimeMs === undefined)
+      throw new Refusal('malformed', '`lifetime` is not a time.', 'Write one such as 8h.');
+    parseNarrowing(scope);
+    return this.#connection.channel.ring.createChild(name, scope, lifetimeMs);
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+}

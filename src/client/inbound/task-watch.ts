@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  endingOf,
+  idsOf,
+  isSettled,
+  readTask,
+  readUpdate,
+  statusOf,
+  type Update,
+} from '../../protocols/a2a/update.ts';
+import { parseRpcRequest, readRpcOutcome, rpcRequest } from '../../protocols/json-rpc.ts';
+import { discard, jsonBody, type Response, type ServerEvent } from '../../transport/message.ts';
+import type { Request } from '../../wire/envelope.ts';
+import { type JsonObject, parseJson } from '../../wire/json.ts';
+import type { Connection } from '../connection.ts';
+import type { Work } from './work.ts';
+
+const FIRST_POLL_MS = 20;
+const SLOWEST_POLL_MS = 500;
+
+export interface Watched {
+  readonly connection: Connection;
+  readonly work: Work;
+  readonly request: Request;
+  /** Sends a request to the agent itself. */
+  ask(request: Request): Promise<Response>;
+  /** When the agent last showed that it is at work. */
+  lastActivity(): number;
+  /** Called once, when the agent has stopped working on the task or has gone idle. */
+  done(): void;
+}
+
+/**
+ * Follows one task until it settles. An agent may answer at once and work on, so the end of its response
+ * says nothing. A task that ends unseen by its caller is reported, so that its grant ends with it.
+ */
+export class TaskWatch {
+  #task: string | undefined;
+  #isAtWork = false;
+
+  constructor(private readonly watched: Watched) {}
+
+  /** Gives the agent's response as it is. */
+  async run(): Promise<Response> {
+    let response: Response | undefined;
+    try {
+      response = await this.watched.ask(this.watched.request);
+      if ('events' in response) return { ...response, events: this.#follow(response.events) };
+      this.#note(response.body, readUpdate);
+      return response;
+    } finally {
+      if (!response || 'body' in response) void this.#finish();
+    }
+  }
+
+  async *#follow(events: AsyncIterable<readonly ServerEvent[]>): AsyncGenerator<readonly ServerEvent[]> {
+    try {
+      for await (const batch of events) {
+        for (const { data } of batch) this.#note(data, readUpdate);
+        yield batch;
+      }
+    } finally {
+      void this.#finish();
+    }
+  }
+
+  #note(text: Buffer | string, read: (result: JsonObject) => Update): Update | undefined {
+    try {
+      const outcome = readRpcOutcome(parseJson(text));
+      const update = outcome && 'result' in outcome ? read(outcome.result) : undefined;
+      this.#task ??= update && idsOf(update).task;
+      this.#isAtWork =
+        update !== undefined && !isSettled(update) && statusOf(update)?.state !== 'TASK_STATE_AUTH_REQUIRED';
+      return update;
+    } catch {
+      // The gateway tells the caller of an answer that is not A2A.
+      this.#isAtWork = false;
+      return undefined;
+    }
+  }
+
+  async #finish(): Promise<void> {
+    const { connection, work, done } = this.watched;
+    const last = this.#isAtWork ? await this.#poll().catch(() => undefined) : undefined;
+    done();
+    if (!last || endingOf(last) === undefined) return;
+    // It is refused if the caller has seen the end first, which is just as good.
+    await connection.json('POST', `/tasks/${work.task}/settle`, {}, work).catch(() => undefined);
+  }
+
+  async #poll(): Promise<Update | undefined> {
+    const { work, request, ask, lastActivity } = this.watched;
+    const { tenant } = parseRpcRequest(request.body).params;
+    const body = jsonBody(rpcRequest(1, 'GetTask', { id: this.#task, tenant, historyLength: 0 }));
+    const began = Date.now();
+    const endsAt = (): number =>
+      Math.min(Math.max(began, lastActivity()) + work.timeoutMs, work.expiresAt ?? began);
+    let last: Update | undefined;
+    for (
+      let wait = FIRST_POLL_MS;
+      this.#isAtWork && Date.now() < endsAt();
+      wait = Math.min(wait * 2, SLOWEST_POLL_MS)
+    ) {
+      await sleep(wait, undefined, { ref: false });
+      const response = await ask({
+        ...request,
+        headers: { ...request.headers, accept: 'application/json' },
+        body,
+      });
+      discard(response);
+      last =
+        'body' in response ? this.#note(response.body, (result) => ({ task: readTask(result) })) : undefined;
+    }
+    return last;
+  }
+}
