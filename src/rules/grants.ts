@@ -63,14 +63,18 @@ export function reachOf(policy: Policy, intent: Intent, start: Agent): Scope {
   if (cached) return cached;
 
   const reached = new Set([start]);
+  // This holds the start too if a way leads back to it, so that such a call is refused as the cycle it is.
+  const called = new Set<string>();
   for (const agent of reached) {
     for (const name of agent.calls.keys()) {
-      if (allowsAgent(intent.scope, name)) reached.add(policy.agents.get(name) as Agent);
+      if (!allowsAgent(intent.scope, name)) continue;
+      called.add(name);
+      reached.add(policy.agents.get(name) as Agent);
     }
   }
   const tools = [...reached].flatMap((agent) => Object.keys(agent.ceiling.tools ?? {}));
   const reach: Scope = {
-    agents: agentSet([...reached].slice(1).map((agent) => agent.name)),
+    agents: agentSet([...called]),
     tools: Object.fromEntries(tools.map((tool) => [tool, [{}]])),
   };
   known.set(start.name, reach);
