@@ -41,6 +41,14 @@ const PARAM = ['--param <name=value>', 'a parameter of the intent; repeat for ea
 
 program.commandsGroup('Set up:');
 
+program
+  .command('demo')
+  .description('watch a hostile agent at work, without and with the gateway')
+  .option('--once', 'end after the last scene, and do not stay open')
+  .option('--json', 'print JSON, and end')
+  .addHelpText('after', '\nExample:\n  firebreak demo --once')
+  .action(async (options) => (await import('./commands/demo.ts')).demo(options));
+
 define(
   program,
   'init',

@@ -1,0 +1,43 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import type { RequestListener } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Project } from '../../gateway/project.ts';
+import { DEFAULT_POLICY, Home } from '../../keys/home.ts';
+import { listen } from '../../transport/http-server.ts';
+import { report } from '../terminal.ts';
+
+interface Closable {
+  close(): Promise<void>;
+}
+
+/** A temporary project and home folder, and all that runs in them. */
+export class Stage {
+  readonly #base = realpathSync(mkdtempSync(join(tmpdir(), 'firebreak-demo-')));
+  readonly folder = join(this.#base, 'project');
+  readonly project = new Project(join(this.folder, DEFAULT_POLICY), new Home(join(this.#base, 'home')));
+  readonly #open: Closable[] = [];
+
+  constructor() {
+    mkdirSync(this.folder);
+    // At exit, so that the folder also goes when the process ends early.
+    process.once('exit', () => rmSync(this.#base, { recursive: true, force: true }));
+  }
+
+  keep<T extends Closable>(closable: T): T {
+    this.#open.unshift(closable);
+    return closable;
+  }
+
+  /** Serves on loopback, and gives the address. The listener is made once that is known. */
+  async host(listenerFor: (url: string) => RequestListener): Promise<string> {
+    let listener: RequestListener = (_request, response) => response.writeHead(503).end();
+    const { url } = this.keep(await listen((request, response) => listener(request, response)));
+    listener = listenerFor(url);
+    return url;
+  }
+
+  async close(): Promise<void> {
+    for (const closable of this.#open.splice(0)) await closable.close().catch(report);
+  }
+}
