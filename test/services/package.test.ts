@@ -63,7 +63,8 @@ test(
     );
     // Without skipLibCheck, so every published declaration that the SDK reaches must resolve.
     const tsc = join(REPOSITORY, 'node_modules/.bin/tsc');
-    await run(folder, tsc, '--strict', '--module', 'nodenext', '--target', 'es2023', 'user.ts');
+    const nodeTypes = ['--types', 'node', '--typeRoots', join(REPOSITORY, 'node_modules/@types')];
+    await run(folder, tsc, ...nodeTypes, '--strict', '--module', 'nodenext', '--target', 'es2023', 'user.ts');
     expect(await run(folder, process.execPath, 'user.js')).toContain('/a2a/lead/ Refusal');
   },
   INSTALL_MS,
