@@ -162,6 +162,36 @@ defineStop('resume', 'lift a halt or a pause', 'resume --agent researcher').acti
   (await stops()).resume(options),
 );
 
+const approvals = (): Promise<typeof import('./commands/approvals.ts')> => import('./commands/approvals.ts');
+
+define(program, 'approvals [id]', 'list the approvals that wait, or show one whole', 'approvals --watch')
+  .option('--watch', 'show each as it comes, and ask')
+  .option('--session <id>', 'all that stand in this session')
+  .action(async (id, options) => (await approvals()).list(id, options));
+
+define(program, 'approve [id]', 'vouch for an action that waits; without an id, in advance', 'approve ID')
+  .option('--scope', 'for all like it until the session ends')
+  .option('--yes', 'without asking')
+  .option('--session <id>', 'in advance: in this session')
+  .option('--agent <name>', 'in advance: for this agent')
+  .option('--target <name>', 'in advance: to this agent or server.tool')
+  .option('--label <trust,tier,tags>', 'in advance: the worst label that it covers')
+  .option('--args <json>', 'in advance: for one call with exactly these arguments')
+  .option('--where <json>', 'in advance: for a scope of arguments, written as in `uses`')
+  .action(async (id, options) =>
+    id === undefined
+      ? (await import('./commands/approve-in-advance.ts')).approveInAdvance(options)
+      : (await approvals()).approve(id, options),
+  );
+
+define(program, 'deny <id>', 'turn a request down, or take an approval back', 'deny ID').action(
+  async (id, options) => (await approvals()).deny(id, options),
+);
+
+define(program, 'read <reference>', 'print what a reference stands for', 'read fb-ref:… --session ID')
+  .requiredOption('--session <id>', 'the session that it is from')
+  .action(async (reference, options) => (await import('./commands/read.ts')).read(reference, options));
+
 const labels = program.command('labels').description("show and reset agents' labels");
 
 define(labels, 'show [agent]', 'show what agents have been stained with', 'labels show --session ID')

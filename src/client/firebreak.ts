@@ -7,6 +7,7 @@ import { requestListener } from '../transport/http-server.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import type { JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { Approvals } from './approvals.ts';
 import { Connection, type ConnectOptions } from './connection.ts';
 import { signingFetch } from './fetch.ts';
 import { Guard } from './inbound/guard.ts';
@@ -23,6 +24,8 @@ export async function connect(options: ConnectOptions): Promise<Firebreak> {
 export class Firebreak {
   /** Signs each request under the grant of the task that is being worked on, behind `guard`. */
   readonly fetch: typeof fetch;
+  /** For a principal. */
+  readonly approvals: Approvals;
   readonly #connection: Connection;
   readonly #holder: string;
   readonly #work = new AsyncLocalStorage<Work | undefined>();
@@ -30,6 +33,7 @@ export class Firebreak {
   constructor(connection: Connection, holder: string) {
     this.#connection = connection;
     this.#holder = holder;
+    this.approvals = new Approvals(connection);
     this.fetch = signingFetch(connection, () => {
       const { session, grant } = this.#work.getStore() ?? {};
       // Without a grant of its own, a request must not fall back on the session's root.

@@ -1,3 +1,4 @@
+export type { ApprovalDetail, ApprovalView } from '../protocols/approvals.ts';
 export type { Label } from '../rules/label.ts';
 export { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';
 export { Refusal, type RefusalCode } from '../wire/refusal.ts';

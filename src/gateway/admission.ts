@@ -34,7 +34,7 @@ export interface Judging {
   readonly now: number;
 }
 
-const HAS_NO_EFFECT: readonly Action['kind'][] = ['follow', 'browse', 'settle', 'inspect'];
+const HAS_NO_EFFECT: readonly Action['kind'][] = ['follow', 'browse', 'settle', 'inspect', 'read'];
 
 /** Where an action with an effect is remembered, so that its retry is not delivered again. */
 export function actionKey(
@@ -80,7 +80,9 @@ export function judgeRequest<T>(
   return { result: judgement, writes: draft.writes(), record: recorder.write(record, facts) };
 }
 
-function gates(state: State, { actor, claims }: Caller, now: number): Refusal | undefined {
+function gates(state: State, { actor, claims, hasWaited }: Caller, now: number): Refusal | undefined {
+  // It passed them before it waited for an approval, and its own nonce would now shut it out.
+  if (hasWaited) return binding(state, actor, now);
   return passGates(claims, {
     name: GATEWAY.name,
     now,
@@ -137,7 +139,12 @@ function weigh<T>(
   const verdict = decide(policy, state, caller.actor, action, now);
   const decided = factsOf(policy, state, caller.actor, action, verdict, now);
   const draft = new Draft(state, verdict.writes);
-  if (verdict.outcome !== 'allow') return { judgement: refuse(verdict.refusal), draft, decided };
+  if (verdict.outcome === 'refuse') {
+    const { approval = '', askedContent } = verdict;
+    if (askedContent) draft.set(rows.askedContent(caller.actor.session ?? '', approval), askedContent);
+    return { judgement: verdict, draft, decided };
+  }
+  if (verdict.outcome === 'withhold') return { judgement: refuse(verdict.refusal), draft, decided };
   if (obstacle) return undecided(state, obstacle);
 
   const key = actionKey(caller, proposal);
@@ -174,6 +181,7 @@ function describe<T>(
     task: allowed && action && 'task' in action ? action.task : undefined,
     granted: allowed?.grant?.id,
     label: allowed?.label,
+    approval: allowed && action && 'id' in action ? action.id : judgement.approval,
     digest: claims.digest,
     policy: version,
     unrecorded: unrecorded || undefined,

@@ -12,6 +12,8 @@ export interface Caller {
   readonly cancellation: Cancellation;
   /** The pipeline has taken its envelope through the gates. */
   isSpent: boolean;
+  /** It has waited for an approval, and is now judged a second time. */
+  hasWaited?: boolean;
 }
 
 const parsedScopes = new WeakMap<CertifiedKey, Narrowing[]>();

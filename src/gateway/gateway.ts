@@ -17,6 +17,7 @@ import type { DataKey } from '../wire/at-rest.ts';
 import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
 import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
+import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
 import { Sequencer } from './audit/sequencer.ts';
 import { type Caller, callerOf } from './caller.ts';
@@ -57,7 +58,10 @@ export class Gateway implements Service {
     const { store, ring, dataKey, environment, send, host, variables, report, publicUrl } = parts;
     const ledger = new Ledger(store, dataKey, environment, report);
     const recorder = new Recorder(dataKey, environment);
-    const pipeline = new Pipeline(ledger, new Policies(ledger, host), recorder, environment);
+    const webhook = new ApprovalWebhook(ledger, ring, send, variables);
+    const pipeline = new Pipeline(ledger, new Policies(ledger, host), recorder, environment, (...asked) => {
+      webhook.announce(...asked).catch(report);
+    });
     const servers = new ToolServers({
       send,
       environment,

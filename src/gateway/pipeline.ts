@@ -11,6 +11,7 @@ import { type Json, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { actionKey, type Judging, judgeRequest, type Proposal, rowsWanted } from './admission.ts';
+import { awaitAnswer } from './approvals/waiting.ts';
 import type { Recorder } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
 import { Delivery, judgeAnswer, type Returning } from './delivery.ts';
@@ -54,6 +55,7 @@ export class Pipeline {
     readonly policies: Policies,
     private readonly recorder: Recorder,
     readonly environment: Environment,
+    private readonly onAsked: (policy: Policy, session: string, approval: string) => void,
   ) {}
 
   /** Resolves once the action is allowed and durable. Otherwise it throws a Refusal, which is durable too. */
@@ -81,8 +83,11 @@ export class Pipeline {
           URGENT.includes(proposal.action.kind),
       });
       if (judgement === POLICY_CHANGED) await this.policies.refresh();
-      else if (judgement.outcome === 'refuse') throw judgement.refusal;
-      else
+      else if (judgement.outcome === 'refuse') {
+        const { askedContent, approval = '', refusal } = judgement;
+        if (askedContent !== undefined) this.onAsked(edition.policy, caller.actor.session ?? '', approval);
+        throw refusal;
+      } else
         return {
           policy: edition.policy,
           proposal: proposal as Proposal<A, T>,
@@ -98,7 +103,27 @@ export class Pipeline {
   }
 
   /** Admits an action that goes to an agent or tool. The door must end it with `answer` or `abandon`. */
-  async dispatch<A extends Delegate | Call | Follow, T = undefined>(
+  dispatch<A extends Delegate | Call | Follow, T = undefined>(
+    caller: Caller,
+    resolve: Resolve<A, T>,
+  ): Promise<Admitted<A, T> & { readonly delivery: Delivery }> {
+    return this.patiently(caller, () => this.dispatchAtOnce(caller, resolve));
+  }
+
+  /** If the attempt is refused for want of an approval, waits for the answer and makes it once more. */
+  patiently<T>(caller: Caller, attempt: () => Promise<T>): Promise<T> {
+    return attempt().catch(async (error: unknown) => {
+      const id = error instanceof Refusal ? error.details.approval : undefined;
+      if (id === undefined) throw error;
+      const { approvals } = this.policies.current.policy;
+      if (!(await awaitAnswer(this.ledger, this.environment, caller, id, approvals))) throw error;
+      caller.hasWaited = true;
+      return attempt();
+    });
+  }
+
+  /** For a door that holds a turn meanwhile, and so must do its waiting outside it. */
+  async dispatchAtOnce<A extends Delegate | Call | Follow, T = undefined>(
     caller: Caller,
     resolve: Resolve<A, T>,
   ): Promise<Admitted<A, T> & { readonly delivery: Delivery }> {

@@ -3,8 +3,11 @@ import type { Role } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
 import { serveCard } from './doors/a2a/card.ts';
 import { serveA2a } from './doors/a2a/door.ts';
+import { listApprovals, showApproval } from './doors/admin/approvals.ts';
+import { answerApproval, approveInAdvance } from './doors/admin/approving.ts';
 import { readCheckpoint, readLog } from './doors/admin/audit.ts';
 import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
+import { readReference } from './doors/admin/references.ts';
 import {
   closeSession,
   extendSession,
@@ -51,6 +54,11 @@ const ROUTES: readonly Route[] = [
   route('GET /admin/sessions/*', PRINCIPALS, showSession),
   route('POST /admin/sessions/*/close', PRINCIPALS, closeSession),
   route('POST /admin/sessions/*/extend', PRINCIPALS, extendSession),
+  route('GET /admin/sessions/*/references/*', PRINCIPALS, readReference),
+  route('GET /admin/approvals', PRINCIPALS, listApprovals),
+  route('GET /admin/approvals/*', PRINCIPALS, showApproval),
+  route('POST /admin/approvals', PRINCIPALS, approveInAdvance),
+  route('POST /admin/approvals/answer', PRINCIPALS, answerApproval),
   route('POST /admin/stop', PRINCIPALS, stop),
   route('POST /admin/resume', PRINCIPALS, resume),
   route('GET /admin/labels', PRINCIPALS, showLabels),

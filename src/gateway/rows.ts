@@ -41,6 +41,10 @@ export const rows = {
     session === undefined ? `${COMMANDS}${actor}/${id}` : `${ownedBy(session)}action/${actor}/${id}`,
   /** What a reference stands for. */
   content: (session: string, reference: string): Key<string> => `${ownedBy(session)}content/${reference}`,
+  /** What a principal is shown when asked for an approval. */
+  askedContent: (session: string, approval: string): Key<string> => `${ownedBy(session)}asked/${approval}`,
+  /** When a principal who can approve last looked. */
+  approvalsWatchedAt: 'approvals-watched' as Key<number>,
   refusalCount: (sender: string): Key<RefusalCount> => `refusals/${sender}`,
   tree: 'tree' as Key<TreeRow>,
   /** The log position before which no facts are kept. */

@@ -28,6 +28,10 @@ export class ToolCalls {
   ) {}
 
   call(caller: Caller, call: ToolCall): Promise<RpcOutcome> {
+    return this.pipeline.patiently(caller, () => this.#inTurn(caller, call));
+  }
+
+  #inTurn(caller: Caller, call: ToolCall): Promise<RpcOutcome> {
     const tool = toolWithinCeiling(this.pipeline.policies.current.policy, caller, call);
     if (!tool?.paths) return this.#run(caller, call);
     const runsAlone = isChange(tool.operation) && tool.paths.reach !== 'entry';
@@ -35,7 +39,7 @@ export class ToolCalls {
   }
 
   async #run(caller: Caller, call: ToolCall): Promise<RpcOutcome> {
-    const { policy, proposal, delivery } = await this.pipeline.dispatch(caller, (each) =>
+    const { policy, proposal, delivery } = await this.pipeline.dispatchAtOnce(caller, (each) =>
       this.#resolve(each, caller, call),
     );
     const server = policy.servers.get(call.server) as Server;

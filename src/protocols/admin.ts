@@ -45,6 +45,12 @@ export interface LabelView extends Label {
   readonly memory: 'shared' | 'session';
 }
 
+export interface ReferenceView {
+  readonly source: string;
+  readonly label: Label;
+  readonly text: string;
+}
+
 export interface StopView {
   /** The stops that now stand on the mesh, or on the session that was named. */
   readonly stops: Stops;
@@ -68,6 +74,8 @@ export interface AuditRecord {
   readonly task?: string | undefined;
   readonly granted?: string | undefined;
   readonly label?: Label | undefined;
+  /** The approval that was asked for, answered or used. */
+  readonly approval?: string | undefined;
   readonly digest?: string | undefined;
   readonly policy: string;
   /** Refusals of this actor since its last record that were only counted. */

@@ -1,10 +1,11 @@
 import type { Party } from '../wire/certificate.ts';
 import type { Json, JsonObject } from '../wire/json.ts';
 import type { Refusal } from '../wire/refusal.ts';
+import type { Statement } from '../wire/statement.ts';
 import type { Label } from './label.ts';
 import type { Narrowing } from './policy/narrowing.ts';
 import type { Caps } from './policy/policy.ts';
-import type { Scope } from './scope.ts';
+import type { Permit, Scope } from './scope.ts';
 import type { Grant, Write } from './state.ts';
 
 /** Who acts, and under what. It comes from the verified envelope, never from the request's body. */
@@ -35,6 +36,9 @@ export interface Delegate extends Gist {
   readonly narrowing?: Narrowing | undefined;
   /** An id that has never been used, for the grant. */
   readonly freshId: string;
+  /** All that the caller says, but for its id for the message: what a principal would approve. */
+  readonly content?: Json | undefined;
+  readonly fingerprint?: string | undefined;
 }
 
 export interface Call {
@@ -47,6 +51,9 @@ export interface Call {
   /** For a tool whose path arguments are not known: its values that could be paths, made canonical. */
   readonly possiblePaths: readonly string[];
   readonly bytes: number;
+  /** Why only a principal's approval of this very call can let it through. */
+  readonly needsExactApproval?: string | undefined;
+  readonly fingerprint?: string | undefined;
 }
 
 /** Asks after a task that the actor owns, or cancels it. */
@@ -95,7 +102,32 @@ export interface StopTarget {
   readonly session?: string | undefined;
 }
 
+export interface AnswerApproval {
+  readonly kind: 'approve';
+  readonly id: string;
+  readonly answer: 'once' | 'scope' | 'deny';
+  /** Of the content that the principal was shown. */
+  readonly fingerprint?: string | undefined;
+  /** The principal's own signature, for the record. */
+  readonly statement?: Statement | undefined;
+}
+
+export interface PreApprove {
+  readonly kind: 'preapprove';
+  readonly id: string;
+  readonly session: string;
+  readonly actor: string;
+  readonly target: string;
+  readonly label: Label;
+  readonly fingerprint?: string | undefined;
+  readonly where?: Permit | undefined;
+  readonly statement?: Statement | undefined;
+}
+
 export type Command =
+  | AnswerApproval
+  | PreApprove
+  | { readonly kind: 'read'; readonly session: string; readonly reference: string }
   | { readonly kind: 'open'; readonly session: string; readonly intent: string; readonly params: JsonObject }
   | { readonly kind: 'close'; readonly session: string }
   | {
@@ -134,6 +166,8 @@ export interface Allow {
   readonly opened?: readonly string[];
   /** For browsing: the layers that a tool or agent must lie inside to be listed. */
   readonly scopes?: readonly Scope[];
+  /** The approval that lets it through. */
+  readonly approval?: string;
 }
 
 export interface Withhold {
@@ -148,6 +182,10 @@ export interface Refuse {
   readonly outcome: 'refuse';
   readonly writes: readonly Write[];
   readonly refusal: Refusal;
+  /** The approval that it waits for, or that was denied. */
+  readonly approval?: string;
+  /** If that approval is asked for just now: what the principal is to be shown, as JSON. */
+  readonly askedContent?: string;
 }
 
 export type Verdict = Allow | Withhold | Refuse;

@@ -1,8 +1,10 @@
 import { own, without } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { type Actor, type Command, refuse, type StopTarget, type Verdict } from './action.ts';
+import { answerApproval, preApprove } from './approvals/answers.ts';
 import { epochOf, updateSession } from './grants.ts';
-import { unknownParty } from './parties.ts';
+import { clears, describeSecrecy } from './label.ts';
+import { principalMember, unknownParty } from './parties.ts';
 import { suggest } from './policy/findings.ts';
 import type { Policy, Principal } from './policy/policy.ts';
 import { openSession } from './sessions.ts';
@@ -54,6 +56,12 @@ function carryOut(
       return adminOnly(principal) ?? unknownAgent(policy, action.agent) ?? reset(draft, action.agent);
     case 'apply':
       return adminOnly(principal);
+    case 'approve':
+      return answerApproval(policy, draft, principal, action, now);
+    case 'preapprove':
+      return preApprove(policy, draft, principal, action, now);
+    case 'read':
+      return mayRead(draft, principal, action);
     case 'inspect':
       if (action.isWholeMesh) return adminOnly(principal);
       return action.session === undefined || sessionOf(draft, principal, action.session)
@@ -73,6 +81,20 @@ function sessionOf(state: State, principal: Principal, id: string): Session | un
 
 function noSession(): Refusal {
   return new Refusal('not_found', 'There is no such session.', '`firebreak session list` shows yours.');
+}
+
+function mayRead(
+  state: State,
+  principal: Principal,
+  action: Extract<Command, { kind: 'read' }>,
+): Refusal | undefined {
+  const session = sessionOf(state, principal, action.session);
+  if (!session) return noSession();
+  const reference = state.get(keys.reference(session.id, action.reference));
+  if (!reference) return new Refusal('bad_reference', 'This session has no such reference.');
+  if (clears(principalMember(principal, session).clearance, reference.label)) return undefined;
+  const reason = `The data is ${describeSecrecy(reference.label)}, and ${principal.name} is not cleared for it.`;
+  return new Refusal('not_cleared', reason, 'Read it as a principal who is.');
 }
 
 function adminOnly({ name, isAdmin }: Principal): Refusal | undefined {
@@ -116,6 +138,7 @@ function extend(
 /** Forgets what the agent was shown. Its grants end with that, or it could still use what it knew. */
 function reset(draft: Draft, agent: string): undefined {
   draft.set(keys.memory(agent), { epoch: epochOf(draft, agent) + 1 });
+  draft.set(keys.stains(agent, undefined), undefined);
 }
 
 function stopAt(state: State, { session, agent }: StopTarget): Stop | undefined {

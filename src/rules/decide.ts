@@ -1,5 +1,6 @@
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Verdict, Work } from './action.ts';
+import { appeal, personNeeded } from './approvals/appeal.ts';
 import { browse } from './browse.ts';
 import { command } from './commands.ts';
 import { allowed, refused, settle, withheld } from './outcomes.ts';
@@ -43,8 +44,11 @@ function decideWork(policy: Policy, state: State, actor: Actor, action: Work, no
     secretsFlowUp(situation) ??
     readingStains(situation) ??
     toolsMoveData(situation) ??
-    caps(situation);
+    caps(situation) ??
+    personNeeded(situation);
 
   if (!objection) return allowed(situation);
-  return withheld(situation, objection) ?? refused(state, actor, action, objection);
+  return (
+    withheld(situation, objection) ?? appeal(situation, objection) ?? refused(state, actor, action, objection)
+  );
 }

@@ -1,6 +1,8 @@
 import { mapValues } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
-import type { Action, Actor, Call, Verdict } from './action.ts';
+import type { Action, Actor, Call, Delegate, Verdict } from './action.ts';
+import { liveApprovals } from './approvals/approval.ts';
+import { fingerprintOf } from './approvals/fingerprint.ts';
 import { type Policy, toolOf } from './policy/policy.ts';
 import { constraintOn, permitsFor } from './scope.ts';
 import { layersOf } from './seven/authority.ts';
@@ -17,13 +19,20 @@ export function factsOf(
   now: number,
 ): Action {
   if (action.kind === 'call') {
-    const isJudged = judgedArguments(policy, state, actor, action, now);
-    return { ...action, args: mapValues(action.args, (value, name) => (isJudged(name) ? value : null)) };
+    const isJudged = judgedArguments(policy, state, actor, action, verdict, now);
+    const args = mapValues(action.args, (value, name) => (isJudged(name) ? value : null));
+    return { ...action, args, fingerprint: fingerprintIfRead(action, verdict) };
   }
   if (action.kind !== 'delegate' && action.kind !== 'answer') return action;
   // A value that misses its contract is content, and so is not kept.
   const missed = verdict.outcome !== 'allow' && verdict.refusal.code === 'contract_missed';
-  return missed ? { ...action, value: undefined } : action;
+  const value = missed ? undefined : action.value;
+  if (action.kind === 'answer') return { ...action, value };
+  return { ...action, value, content: undefined, fingerprint: fingerprintIfRead(action, verdict) };
+}
+
+function fingerprintIfRead(action: Call | Delegate, verdict: Verdict): string | undefined {
+  return verdict.outcome !== 'withhold' && verdict.approval !== undefined ? fingerprintOf(action) : undefined;
 }
 
 function judgedArguments(
@@ -31,6 +40,7 @@ function judgedArguments(
   state: State,
   actor: Actor,
   call: Call,
+  verdict: Verdict,
   now: number,
 ): (name: string) => boolean {
   const server = policy.servers.get(call.server);
@@ -38,6 +48,9 @@ function judgedArguments(
   if (!server || setting instanceof Refusal) return () => false;
   const tool = toolOf(server, call.tool);
   const permits = layersOf(setting).flatMap(({ scope }) => permitsFor(scope, tool));
+  if (verdict.outcome !== 'withhold' && verdict.approval !== undefined) {
+    permits.push(...liveApprovals(state, setting.footing.session.id, now).map(({ where }) => where ?? {}));
+  }
   return (name) =>
     tool.pathArguments.includes(name) ||
     server.resources.matchedArguments.has(name) ||

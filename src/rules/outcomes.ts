@@ -43,7 +43,7 @@ export function allowed(situation: Situation): Allow {
 function allowedDelegation(draft: Draft, situation: Delegating): Allow {
   const { footing, showing } = situation;
   const grant = openTask(draft, situation);
-  recordShowing(draft, footing.session.id, showing);
+  recordShowing(draft, footing.session.id, showing, situation.now);
   const ends = [footing.session, grant, ...footing.grants].map(({ expiresAt }) => expiresAt);
   return {
     outcome: 'allow',
@@ -58,7 +58,7 @@ function allowedDelegation(draft: Draft, situation: Delegating): Allow {
 
 function allowedAnswer(draft: Draft, situation: Answering): Allow {
   const { footing, showing, action } = situation;
-  recordShowing(draft, footing.session.id, showing);
+  recordShowing(draft, footing.session.id, showing, situation.now);
   recordEnding(draft, footing.session.id, action);
   recordEvidence(draft, situation);
   const opened = showing.opened.map(({ id }) => id);
@@ -95,7 +95,11 @@ export function withheld(situation: Situation, refusal: Refusal): Withhold | und
   const label = 'tool' in source ? source.label : showing.offeredLabel;
   const isKept = isAboutContent && keep && session.used.storedBytes + keep.bytes <= LIMITS.storedBytes;
   if (isKept) {
-    draft.set(keys.reference(session.id, keep.id), { label, holders: [actor.name] });
+    draft.set(keys.reference(session.id, keep.id), {
+      source: situation.sourceName,
+      label,
+      holders: [actor.name],
+    });
     updateSession(draft, session.id, ({ used }) => ({
       used: { ...used, storedBytes: used.storedBytes + keep.bytes },
     }));

@@ -1,10 +1,11 @@
 import { own } from '../wire/json.ts';
+import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Actor } from './action.ts';
 import { updateSession } from './grants.ts';
 import { join, type Label, type Secrecy, type Trust, UNSTAINED, withParams } from './label.ts';
 import type { Agent, Policy, Principal } from './policy/policy.ts';
-import { type Draft, keys, type Session, type State } from './state.ts';
+import { type Draft, keys, type Session, type Stain, type State } from './state.ts';
 
 /** An agent or principal as it stands in one session, now. */
 export interface Member {
@@ -64,8 +65,9 @@ export function unknownParty({ name, role }: Actor): Refusal {
  * Joins what an agent is shown into its stored label. An unchanged label is not written again. The start
  * label plays no part here: raising an agent's trust in the policy must not undo what it has read.
  */
-export function stain(draft: Draft, { agent }: Member, session: string, shown: Label): void {
+export function stain(draft: Draft, { agent }: Member, event: Stain): void {
   if (!agent) return;
+  const { session, label: shown } = event;
   const memory = draft.get(keys.memory(agent.name)) ?? { epoch: 0 };
   const labels = draft.get(keys.session(session))?.labels;
   const stored = (agent.memory === 'shared' ? memory.label : own(labels, agent.name)) ?? UNSTAINED;
@@ -73,4 +75,6 @@ export function stain(draft: Draft, { agent }: Member, session: string, shown: L
   if (label === stored) return;
   if (agent.memory === 'shared') draft.set(keys.memory(agent.name), { ...memory, label });
   else updateSession(draft, session, () => ({ labels: { ...labels, [agent.name]: label } }));
+  const history = keys.stains(agent.name, agent.memory === 'shared' ? undefined : session);
+  draft.set(history, [...(draft.get(history) ?? []), event].slice(-LIMITS.stainsKept));
 }

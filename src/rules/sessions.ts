@@ -66,7 +66,7 @@ export function openSession(
     scopes: [intent.scope],
     openTasks: 0,
   });
-  stain(draft, lead, session.id, session.input);
+  stain(draft, lead, { at: now, session: session.id, sources: [principal.name], label: session.input });
   return undefined;
 }
 

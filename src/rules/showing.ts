@@ -12,6 +12,7 @@ export interface HeldReference extends Reference {
 /** What a reader would be shown of some content, once its contract and references are taken into account. */
 export interface Showing {
   readonly reader: Member;
+  readonly source: string;
   readonly label: Label;
   /** The label of the content as it came. */
   readonly offeredLabel: Label;
@@ -49,11 +50,11 @@ export function heldReference(
 }
 
 export function show(state: State, offer: Offer, reader: Member, now: number): Showing {
-  const { contract, references } = offer;
+  const { source, contract, references } = offer;
   if (contract) return showUnderContract(state, offer, contract, reader, now);
   const opened = references.filter(({ label }) => mayBeShown(reader, label));
   const passed = references.filter((reference) => !opened.includes(reference));
-  return { reader, label: joinAll(offer.label, opened), offeredLabel: offer.label, opened, passed };
+  return { reader, source, label: joinAll(offer.label, opened), offeredLabel: offer.label, opened, passed };
 }
 
 function showUnderContract(
@@ -63,7 +64,7 @@ function showUnderContract(
   reader: Member,
   now: number,
 ): Showing {
-  const bare = { reader, offeredLabel: offer.label, opened: [], passed: [] };
+  const bare = { reader, source: offer.source, offeredLabel: offer.label, opened: [], passed: [] };
   const result = fit(contract.shape, offer.gist.value);
   if ('missed' in result) {
     return { ...bare, label: offer.label, missed: `It does not fit \`${contract.name}\`: ${result.missed}.` };

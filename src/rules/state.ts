@@ -127,7 +127,17 @@ export interface Task {
   readonly link?: Json | undefined;
 }
 
+/** An event that changed an agent's label. No rule reads these: they tell a person where a label came from. */
+export interface Stain {
+  readonly at: number;
+  readonly session: string;
+  readonly sources: readonly string[];
+  readonly label: Label;
+}
+
 export interface Reference {
+  /** The agent or tool whose answer it stands for. */
+  readonly source: string;
   readonly label: Label;
   readonly holders: readonly string[];
 }
@@ -148,6 +158,9 @@ export function ownedBy(session: string): string {
 export const keys = {
   stops: 'stops' as Key<Stops>,
   memory: (agent: string): Key<Memory> => `memory/${agent}`,
+  /** Without a session: those of a lasting label. */
+  stains: (agent: string, session: string | undefined): Key<readonly Stain[]> =>
+    `${session === undefined ? '' : ownedBy(session)}stains/${agent}`,
   /** When a contract has lately released data from one source. */
   releases: (contract: string, source: string): Key<readonly number[]> => `releases/${contract}/${source}`,
   session: (id: string): Key<Session> => SESSIONS + id,

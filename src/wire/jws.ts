@@ -9,7 +9,9 @@ export type SignedType =
   | 'firebreak-working'
   | 'firebreak-request'
   | 'firebreak-answer'
-  | 'firebreak-receipt';
+  | 'firebreak-receipt'
+  | 'firebreak-approval'
+  | 'firebreak-approval-request';
 
 /** A compact JWS whose signature has not been checked yet. */
 export interface UnverifiedJws {

@@ -55,6 +55,16 @@ export const LIMITS = {
   refusalsPerSession: 1000,
   /** Refusals of one sender that get an audit record in a minute; further ones are only counted. */
   recordedRefusalsPerMinute: 1000,
+  /** Approvals that one agent may have waiting in one session. */
+  waitingApprovals: 8,
+  /** Approvals that stand in one session: waiting, given or denied. */
+  approvalsPerSession: 256,
+  /** How long a call waits for its approval while no one is watching. */
+  unwatchedWaitMs: 3 * SECOND,
+  /** How long after a look at the approvals someone counts as watching. */
+  watchedForMs: 60 * SECOND,
+  /** Events that are kept to show where one agent's label came from. */
+  stainsKept: 100,
   /** Tasks that wait in a sidecar while its agent works under another grant. */
   sidecarQueue: 256,
   /** How long a task waits in that queue. */

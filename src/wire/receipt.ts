@@ -1,7 +1,7 @@
-import { type Chain, verifyChain } from './certificate.ts';
-import { type SigningKey, verifyingKey } from './crypto.ts';
-import { signJws, splitJws, verifyJws } from './jws.ts';
+import type { Chain } from './certificate.ts';
+import type { SigningKey } from './crypto.ts';
 import { Refusal } from './refusal.ts';
+import { type Statement, signStatement, verifyStatement } from './statement.ts';
 
 /** The gateway's statement that an action completed. */
 export interface ReceiptClaims {
@@ -18,19 +18,15 @@ export interface ReceiptClaims {
   readonly completedAt: number;
 }
 
-export interface Receipt {
-  readonly jws: string;
-  readonly chain: Chain;
-}
+export type Receipt = Statement;
 
 export function signReceipt(claims: ReceiptClaims, key: SigningKey, chain: Chain): Receipt {
-  return { jws: signJws('firebreak-receipt', claims, key), chain };
+  return signStatement('firebreak-receipt', claims, key, chain);
 }
 
 /** Needs only the root's public key. */
-export function verifyReceipt({ jws, chain }: Receipt, rootKey: string): ReceiptClaims {
-  const signer = verifyChain(chain, rootKey);
+export function verifyReceipt(receipt: Receipt, rootKey: string): ReceiptClaims {
+  const { signer, claims } = verifyStatement('firebreak-receipt', receipt, rootKey);
   if (signer.role !== 'gateway') throw new Refusal('bad_signature', 'Only a gateway signs receipts.');
-  const claims = verifyJws(splitJws(jws), 'firebreak-receipt', verifyingKey(signer.publicKey, signer.keyId));
   return claims as unknown as ReceiptClaims;
 }

@@ -55,6 +55,9 @@ export const REFUSALS = {
   cycle: { rule: 'caps', status: 429, meaning: 'The callee is already in this chain of delegations.' },
   quota: { rule: 'caps', status: 429, meaning: 'A quota of refusals, bytes or open tasks is used up.' },
 
+  approval_required: { rule: 'approval', status: 403, meaning: 'A principal must approve this call.' },
+  approval_denied: { rule: 'approval', status: 403, meaning: 'A principal has denied this action.' },
+
   malformed: { rule: 'input', status: 400, meaning: 'The request is malformed or ambiguous.' },
   too_large: { rule: 'input', status: 413, meaning: 'The request is past a limit.' },
   unsupported: { rule: 'input', status: 400, meaning: 'Firebreak does not offer this method or version.' },

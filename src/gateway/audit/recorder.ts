@@ -73,6 +73,8 @@ export function targetOf(policy: Policy, action: Action | undefined): string | u
     case 'resume':
     case 'reset':
       return agent(action.agent);
+    case 'approve':
+      return action.answer;
     case 'apply':
       return action.version;
     case 'inspect':

@@ -29,4 +29,5 @@ export function fillEndpoint(endpoint: Endpoint, variables: Variables): Endpoint
 /** Finds a missing variable as the policy is loaded, not at the first call. */
 export function checkVariables(policy: Policy, variables: Variables): void {
   for (const server of policy.servers.values()) fillEndpoint(server.endpoint, variables);
+  if (policy.approvals.webhook) fillEndpoint(policy.approvals.webhook, variables);
 }

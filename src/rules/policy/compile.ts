@@ -3,6 +3,7 @@ import { mapValues, own } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Contract } from '../contract.ts';
 import type { Secrecy, Tier } from '../label.ts';
+import { compileApprovals, compileApproves } from './compile-approvals.ts';
 import { compileContract } from './compile-contract.ts';
 import { compileIntent } from './compile-intent.ts';
 import { agentSet, entriesOf } from './compile-scope.ts';
@@ -54,6 +55,7 @@ export function compilePolicy(file: PolicyFile, lock: Lock, host: Host, findings
     servers,
     contracts,
     intents: compileEach(file.intents, (name, each) => compileIntent(name, each, agents, resolving)),
+    approvals: compileApprovals(file.approvals, resolving),
     folder: host.folder,
     protectedPaths: host.protectedPaths,
   };
@@ -86,12 +88,13 @@ function compilePrincipals(file: PolicyFile, findings: Findings): Map<string, Pr
     for (const [index, intent] of opens.entries()) {
       findings.knows(['principals', name, 'opens', index], 'intent', intent, file.intents);
     }
+    const clearance = compileSecrecy(principal.clearance, 'internal');
     return {
       name,
       opens,
-      approves: principal.approves ?? false,
+      approves: compileApproves(name, clearance, file, findings),
       isAdmin: principal.admin ?? count === 1,
-      clearance: compileSecrecy(principal.clearance, 'internal'),
+      clearance,
     };
   });
 }

@@ -13,16 +13,28 @@ export interface Policy {
   readonly servers: ReadonlyMap<string, Server>;
   readonly intents: ReadonlyMap<string, Intent>;
   readonly contracts: ReadonlyMap<string, Contract>;
+  readonly approvals: ApprovalSettings;
   /** The policy's folder, where servers start. */
   readonly folder: string;
   /** Firebreak's home, the policy and the lock file, as canonical paths. */
   readonly protectedPaths: readonly string[];
 }
 
+export interface ApprovalSettings {
+  /** The tools that need one for every call. */
+  readonly always: ReadonlySet<string>;
+  readonly waitMs: number;
+  readonly expireMs: number;
+  readonly webhook: Extract<Endpoint, { url: string }> | undefined;
+}
+
 export interface Principal {
   readonly name: string;
   readonly opens: readonly string[];
-  readonly approves: boolean;
+  /** In which intents, and for what data. Its clearance applies as well. */
+  readonly approves:
+    | { readonly intents: readonly string[] | undefined; readonly secrecy: Secrecy }
+    | undefined;
   readonly isAdmin: boolean;
   readonly clearance: Secrecy;
 }

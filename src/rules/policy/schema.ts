@@ -33,7 +33,10 @@ const texts = section(z.record(z.string(), text));
 
 const principal = z.strictObject({
   opens: list(name).optional().describe('The intents that this principal may open.'),
-  approves: flag.optional().describe('May vouch for an action that the labels would refuse.'),
+  approves: z
+    .union([flag, secrecy.extend({ intents: list(name).optional() })])
+    .optional()
+    .describe('May vouch for an action that the labels refuse: within its clearance, or a part of it.'),
   admin: flag
     .optional()
     .describe('May apply policies, reset labels and see all sessions. Default: if alone.'),
@@ -149,6 +152,19 @@ const intent = z.strictObject({
   caps: section(caps).optional().describe('Default: depth 3, fanOut 8, changes 100, messages 1000, ttl 8h.'),
 });
 
+const approvals = z.strictObject({
+  always: list(toolName).optional().describe('Tools that need an approval for every call.'),
+  wait: z
+    .union([z.literal([0, '0', '0s']).transform(() => 0), duration])
+    .optional()
+    .describe('How long a call waits while someone is watching. Default: 45s.'),
+  expire: duration.optional().describe('How long a request, and an answer to it, lasts. Default: 1h.'),
+  webhook: z
+    .strictObject({ url: address, headers: texts.optional() })
+    .optional()
+    .describe('Is told, with a signature and without content, when an approval waits.'),
+});
+
 export const policyFile = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal([1, '1']),
@@ -157,6 +173,7 @@ export const policyFile = z.strictObject({
   agents: named(agent),
   servers: named(server).optional(),
   intents: named(intent),
+  approvals: section(approvals).optional(),
 });
 
 export type PolicyFile = z.output<typeof policyFile>;

@@ -17,12 +17,12 @@ export function readingStains(situation: Situation): Refusal | undefined {
 }
 
 /** The other half of the rule: what showing something leaves behind. */
-export function recordShowing(draft: Draft, session: string, showing: Showing): void {
-  const { reader, label, passed, release } = showing;
-  stain(draft, reader, session, label);
-  for (const { id, label: heldLabel, holders } of passed) {
-    if (holders.includes(reader.name)) continue;
-    draft.set(keys.reference(session, id), { label: heldLabel, holders: [...holders, reader.name] });
+export function recordShowing(draft: Draft, session: string, showing: Showing, now: number): void {
+  const { reader, source, label, opened, passed, release } = showing;
+  stain(draft, reader, { at: now, session, sources: [source, ...opened.map((each) => each.source)], label });
+  for (const { id, ...reference } of passed) {
+    if (reference.holders.includes(reader.name)) continue;
+    draft.set(keys.reference(session, id), { ...reference, holders: [...reference.holders, reader.name] });
   }
   if (release) draft.set(release.key, release.times);
 }

@@ -53,6 +53,7 @@ export async function send(
         narrowing: narrow === undefined ? undefined : parseNarrowing(narrow),
         bytes: request.body.length,
         references: referencesIn(params),
+        content: { ...params, message: { ...message, messageId: undefined }, narrow },
         value: each.agents.get(caller.actor.name)?.calls.get(name)?.takes && valueOfParts(message.parts),
       },
       // A2A's own id for a message is the one that a client keeps when it retries.

@@ -16,6 +16,10 @@ export function readInput<T>({ request }: Visit, schema: z.ZodType<T>): T {
     request.method === 'GET'
       ? Object.fromEntries(new URLSearchParams(splitTarget(request.target).query))
       : parseJson(request.body);
+  return checkInput(written, schema);
+}
+
+export function checkInput<T>(written: unknown, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(written);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import type { AnswerApproval, PreApprove } from '../../../rules/action.ts';
+import { newApprovalId } from '../../../rules/approvals/appeal.ts';
+import { fingerprint } from '../../../rules/approvals/fingerprint.ts';
+import { compilePermit, splitToolId } from '../../../rules/policy/compile-scope.ts';
+import { constraints, tags, tier, trust } from '../../../rules/policy/terms.ts';
+import { jsonResponse } from '../../../transport/message.ts';
+import { newId } from '../../../wire/environment.ts';
+import { isObject, type JsonObject, parseJson } from '../../../wire/json.ts';
+import { Refusal } from '../../../wire/refusal.ts';
+import { type Statement, verifyStatement } from '../../../wire/statement.ts';
+import { resolveCall } from '../../resolve-call.ts';
+import type { Handle, Visit } from '../door.ts';
+import { checkInput, id } from './input.ts';
+
+/** An approval is signed with Ed25519 and kept so, since a third party must be able to check who gave it. */
+function readSigned<T>({ services, caller, request }: Visit, schema: z.ZodType<T>): [T, Statement] {
+  const written = parseJson(request.body);
+  const { signer, claims } = verifyStatement('firebreak-approval', written, services.ring.rootKey);
+  const { action, ...said } = claims;
+  if (signer.name !== caller.actor.name || action !== caller.claims.action) {
+    throw new Refusal('bad_signature', 'The approval was not signed by its sender for this request.');
+  }
+  return [checkInput(said, schema), { jws: (written as JsonObject).jws as string, chain: signer.chain }];
+}
+
+const answer = z.strictObject({ id, answer: z.enum(['once', 'scope', 'deny']), fingerprint: id.optional() });
+
+export const answerApproval: Handle = async (visit) => {
+  const [said, statement] = readSigned(visit, answer);
+  const action: AnswerApproval = { kind: 'approve', ...said, statement };
+  await visit.services.pipeline.admit(visit.caller, () => ({ action }));
+  return jsonResponse({ id: said.id, answer: said.answer });
+};
+
+const advance = z.strictObject({
+  session: id,
+  agent: id,
+  target: z.string(),
+  label: z.strictObject({ trust, tier, tags: tags.default([]) }),
+  /** JSON as text, so that its numbers stay exact. */
+  args: z.string().optional(),
+  where: constraints.optional(),
+});
+
+export const approveInAdvance: Handle = async (visit) => {
+  const [{ session, agent, target, label, args, where }, statement] = readSigned(visit, advance);
+  const { pipeline } = visit.services;
+  const exact = args === undefined ? undefined : parseJson(args);
+  if (exact !== undefined && (!isObject(exact) || where)) {
+    throw new Refusal('malformed', '`args` must be a JSON object, and cannot go with `where`.');
+  }
+  if ((exact || where) && !target.includes('.')) {
+    throw new Refusal(
+      'malformed',
+      'Only a tool has arguments.',
+      'Work for an agent is approved for a scope.',
+    );
+  }
+  const approval = newApprovalId(newId(pipeline.environment), agent, session, pipeline.environment.now());
+  await pipeline.admit<PreApprove>(visit.caller, async (policy) => {
+    const [server, tool] = splitToolId(target);
+    // Resolved as the call itself will be, so that a relative path means the same file.
+    const call =
+      exact && (await resolveCall(policy, { server, tool, args: exact, bytes: 0 }, async () => new Map()));
+    return {
+      action: {
+        kind: 'preapprove',
+        id: approval,
+        session,
+        actor: agent,
+        target,
+        label,
+        fingerprint: call && fingerprint(target, call.args),
+        where: where && compilePermit(where),
+        statement,
+      },
+    };
+  });
+  return jsonResponse({ id: approval, answer: exact ? 'once' : 'scope' });
+};

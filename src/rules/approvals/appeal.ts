@@ -1,0 +1,197 @@
+import { digest } from '../../wire/digest.ts';
+import { sortableTime } from '../../wire/environment.ts';
+import { writeJson } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
+import { Refusal, type RefusalCode } from '../../wire/refusal.ts';
+import type { Refuse, Verdict } from '../action.ts';
+import { updateSession } from '../grants.ts';
+import { join, type Label } from '../label.ts';
+import { allowed, refused } from '../outcomes.ts';
+import { fitsPermit } from '../scope.ts';
+import { caps } from '../seven/caps.ts';
+import type { Calling, Delegating, Situation } from '../situation.ts';
+import { Draft } from '../state.ts';
+import {
+  type Approval,
+  approvalKeys,
+  approversOf,
+  isNoWorse,
+  liveApprovals,
+  mayApprove,
+  putApproval,
+} from './approval.ts';
+import { contentOf, fingerprintOf, targetOf } from './fingerprint.ts';
+
+type Appealing = Calling | Delegating;
+
+/** The objections of rules 3 to 6. Nothing lifts those of stops, authority and caps. */
+const WAIVABLE: readonly RefusalCode[] = [
+  'trust_too_low',
+  'not_cleared',
+  'input_untrusted',
+  'would_leak',
+  'would_launder',
+  'approval_required',
+];
+
+/** Some calls need a person whatever their label. */
+export function personNeeded(situation: Situation): Refusal | undefined {
+  if (situation.kind !== 'call') return undefined;
+  const { policy, tool, action } = situation;
+  if (action.needsExactApproval) return new Refusal('approval_required', action.needsExactApproval);
+  if (!policy.approvals.always.has(tool.id)) return undefined;
+  return new Refusal('approval_required', `${tool.id} always needs a principal's approval.`);
+}
+
+/** Where a principal could lift the objection: uses their approval, or else asks for it. */
+export function appeal(situation: Situation, objection: Refusal): Verdict | undefined {
+  if (situation.kind !== 'call' && situation.kind !== 'delegate') return undefined;
+  if (!WAIVABLE.includes(objection.code)) return undefined;
+  const { state, footing, now } = situation;
+  // No one is asked for what would then be refused anyway.
+  const overCap = caps(situation);
+  if (overCap) return refusal(situation, overCap);
+
+  const print = fingerprintOf(situation.action);
+  const approvals = liveApprovals(state, footing.session.id, now);
+  const fitting = approvals.filter((approval) => isFor(approval, print, situation));
+  const denied = fitting.find((approval) => approval.state === 'denied');
+  if (denied) return { ...refusal(situation, wasDenied(denied)), approval: denied.id };
+  // A scope is tried first, so that an exact approval is not spent where it is not needed.
+  const given = fitting.filter((approval) => approval.state === 'given' && stillStands(approval, situation));
+  const used = given.find((approval) => approval.fingerprint === undefined) ?? given[0];
+  if (used) return redeem(situation, used);
+
+  const waiting = fitting.find((approval) => approval.state === 'waiting');
+  return ask(situation, objection, print, waiting, approvals);
+}
+
+function labelOf(situation: Appealing): Label {
+  if (situation.kind === 'call') return join(situation.sentLabel, situation.addedLabel);
+  // A contract raises the trust of what fits it, and the approver must still be cleared for the rest.
+  return situation.showing.label;
+}
+
+function placesOf(situation: Appealing): string[] {
+  return situation.kind === 'call' ? [...new Set(situation.read.map(({ name }) => name))] : [];
+}
+
+function isFor(approval: Approval, print: string, situation: Appealing): boolean {
+  const { actor, action, footing } = situation;
+  if (approval.actor !== actor.name || approval.target !== targetOf(action)) return false;
+  const coversLabel = isNoWorse(labelOf(situation), approval.label);
+  if (approval.fingerprint !== undefined) {
+    return approval.fingerprint === print && (coversLabel || approval.state === 'denied');
+  }
+  if (situation.kind === 'delegate') return coversLabel;
+  const { places, where = {} } = approval;
+  return (
+    coversLabel &&
+    situation.action.needsExactApproval === undefined &&
+    placesOf(situation).every((place) => places?.includes(place) ?? true) &&
+    fitsPermit(where, situation.tool, situation.action.args, footing.session.params)
+  );
+}
+
+/** An approval lapses when the policy takes its giver's right away. */
+function stillStands({ by = '' }: Approval, situation: Appealing): boolean {
+  return mayApprove(situation.policy.principals.get(by), situation.footing.session, labelOf(situation));
+}
+
+function redeem(situation: Appealing, { id, fingerprint }: Approval): Verdict {
+  if (fingerprint === undefined) return { ...allowed(situation), approval: id };
+  const verdict = allowed(situation.kind === 'delegate' ? vouchedFor(situation) : situation);
+  const draft = new Draft(situation.state, verdict.writes);
+  putApproval(draft, situation.footing.session.id, id, undefined, situation.now);
+  return { ...verdict, writes: draft.writes(), approval: id };
+}
+
+/** A person has read this very message, so it does not lower its reader's trust. It stays as secret as it was. */
+function vouchedFor(situation: Delegating): Delegating {
+  const { showing } = situation;
+  return { ...situation, showing: { ...showing, label: { ...showing.label, trust: 'high' } } };
+}
+
+function refusal({ state, actor, action }: Appealing, why: Refusal): Refuse {
+  return refused(state, actor, action, why);
+}
+
+function wasDenied({ by }: Approval): Refusal {
+  return new Refusal('approval_denied', `${by} has denied this action.`, 'Do without it.');
+}
+
+function ask(
+  situation: Appealing,
+  objection: Refusal,
+  print: string,
+  waiting: Approval | undefined,
+  approvals: readonly Approval[],
+): Refuse {
+  const { policy, state, footing, actor, action, now } = situation;
+  const { session } = footing;
+  const explained = (remedy: string, details = {}): Refuse =>
+    refusal(situation, new Refusal(objection.code, objection.reason, remedy.trim(), details));
+
+  const approvers = approversOf(policy, session, labelOf(situation));
+  if (approvers.length === 0) return explained(objection.remedy || NO_APPROVER);
+  const id = waiting?.id ?? newApprovalId(print, actor.name, session.id, now);
+  const howTo = `If ${approvers.join(' or ')} runs \`firebreak approve ${id}\`, it will pass when sent again unchanged.`;
+  const verdict = { ...explained(`${objection.remedy} ${howTo}`, { approval: id }), approval: id };
+  if (waiting) return verdict;
+
+  const fitted = situation.kind === 'delegate' ? situation.showing.fitted : undefined;
+  const content = writeJson(fitted ?? contentOf(action));
+  const bytes = content.length;
+  const own = approvals.filter((each) => each.state === 'waiting' && each.actor === actor.name);
+  const hasRoom =
+    own.length < LIMITS.waitingApprovals &&
+    approvals.length < LIMITS.approvalsPerSession &&
+    session.used.storedBytes + bytes <= LIMITS.storedBytes &&
+    state.get(approvalKeys.index(id)) === undefined;
+  if (!hasRoom) return explained(`${objection.remedy} ${NO_ROOM}`);
+
+  const draft = new Draft(state, verdict.writes);
+  putApproval(draft, session.id, id, request(situation, id, print, objection), now);
+  draft.set(approvalKeys.index(id), session.id);
+  updateSession(draft, session.id, ({ used }) => ({
+    used: { ...used, storedBytes: used.storedBytes + bytes },
+  }));
+  return { ...verdict, writes: draft.writes(), askedContent: content };
+}
+
+const NO_APPROVER = 'No principal may approve it, so do without it.';
+const NO_ROOM = 'No more approvals can be asked for until those that wait are answered.';
+
+/** Short enough to type. It is no secret: it only names the request, and is never used for another. */
+export function newApprovalId(print: string, actor: string, session: string, now: number): string {
+  const mixed = Buffer.from(digest(`${session}/${actor}/${print}`), 'base64url');
+  return sortableTime(now) + mixed.toString('hex', 0, 4);
+}
+
+function request(situation: Appealing, id: string, print: string, { code, reason }: Refusal): Approval {
+  const { policy, actor, action, now } = situation;
+  const isCall = situation.kind === 'call';
+  const references = isCall ? situation.references : situation.showing.opened;
+  const resources = isCall ? situation.read : [];
+  return {
+    id,
+    state: 'waiting',
+    actor: actor.name,
+    target: targetOf(action),
+    label: labelOf(situation),
+    fingerprint: print,
+    places: placesOf(situation),
+    at: now,
+    expiresAt: now + policy.approvals.expireMs,
+    asked: {
+      code,
+      reason,
+      isExactOnly: isCall && situation.action.needsExactApproval !== undefined,
+      carries: [
+        ...references.map(({ source, label }) => ({ source, label })),
+        ...[...new Set(resources)].map(({ name, label }) => ({ source: name, label })),
+      ],
+      opened: isCall ? [] : references.map((reference) => reference.id),
+    },
+  };
+}
