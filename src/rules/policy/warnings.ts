@@ -1,4 +1,5 @@
 import { clears, describeLabel, describeSecrecy, trustReaches } from '../label.ts';
+import { warnOfDeadSteps } from './dead-steps.ts';
 import type { Findings } from './findings.ts';
 import type { Policy } from './policy.ts';
 
@@ -15,7 +16,9 @@ export function addWarnings(policy: Policy, findings: Findings): void {
     const cause = `\`${name}\` is not cleared for what it holds, so its peers' replies will be withheld.`;
     findings.warning(['agents', name, 'holds'], cause, `Clear it for ${describeSecrecy(startLabel)}.`);
   }
-  for (const { name, input, lead: leadName } of policy.intents.values()) {
+  for (const intent of policy.intents.values()) {
+    const { name, input, lead: leadName } = intent;
+    warnOfDeadSteps(policy, intent, findings);
     const lead = policy.agents.get(leadName);
     if (!principals.some((principal) => principal.opens.includes(name))) {
       findings.warning(['intents', name], `No principal opens \`${name}\`.`, 'Add it to an `opens` list.');
