@@ -3,7 +3,14 @@ import { KeyRing } from '../keys/key-ring.ts';
 import type { Cancellation } from '../transport/cancellation.ts';
 import { Channel, type Peer } from '../transport/channel.ts';
 import { type HttpClient, httpClient } from '../transport/http-client.ts';
-import { discard, EMPTY_BODY, JSON_HEADERS, jsonBody, type Response } from '../transport/message.ts';
+import {
+  discard,
+  EMPTY_BODY,
+  JSON_HEADERS,
+  jsonBody,
+  type Response,
+  type Send,
+} from '../transport/message.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
@@ -62,6 +69,12 @@ export class Connection {
     const home = folder === undefined ? Home.of(policy) : new Home(folder);
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
     return new Connection(home, ring, httpClient(), gateway || undefined);
+  }
+
+  /** To a gateway in this very process. */
+  static async within(home: Home, as: string, send: Send): Promise<Connection> {
+    const ring = await KeyRing.load(home.vault, as, systemEnvironment);
+    return new Connection(home, ring, { send, close: async () => undefined }, 'http://firebreak.invalid');
   }
 
   get name(): string {

@@ -31,6 +31,8 @@ export interface Delegate extends Gist {
   readonly callee: string;
   readonly task: string;
   readonly isNewTask: boolean;
+  /** The callee takes the actor's place, with its grant and all that it has seen. */
+  readonly isHandoff?: boolean | undefined;
   /** Other tasks that the message points to. */
   readonly relatedTasks?: readonly string[] | undefined;
   readonly narrowing?: Narrowing | undefined;

@@ -128,6 +128,14 @@ export function openTask(draft: Draft, granting: Granting): Grant {
   return grant;
 }
 
+/** The grant itself moves on, so its last holder can do nothing more and no chain grows. */
+export function handOver(draft: Draft, { footing, actor, callee }: Granting): Grant {
+  const [held] = footing.grants;
+  const grant = { ...held, holder: callee.name, epoch: epochOf(draft, callee.name), handedBy: actor.name };
+  draft.set(keys.grant(footing.session.id, grant.id), grant);
+  return grant;
+}
+
 function newGrant(state: State, slot: string, cuts: readonly Narrowing[], granting: Granting): Grant {
   const { policy, intent, footing, actor, callee, action, now } = granting;
   const depth = depthBelow(footing, actor);

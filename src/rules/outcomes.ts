@@ -11,7 +11,7 @@ import {
   type Withhold,
   type Work,
 } from './action.ts';
-import { endTask, findFooting, least, openTask, updateSession } from './grants.ts';
+import { endTask, findFooting, handOver, least, openTask, updateSession } from './grants.ts';
 import { join, type Label } from './label.ts';
 import { countRefusal, spend } from './seven/caps.ts';
 import { recordShowing } from './seven/labels.ts';
@@ -42,7 +42,7 @@ export function allowed(situation: Situation): Allow {
 
 function allowedDelegation(draft: Draft, situation: Delegating): Allow {
   const { footing, showing } = situation;
-  const grant = openTask(draft, situation);
+  const grant = situation.action.isHandoff ? handOver(draft, situation) : openTask(draft, situation);
   recordShowing(draft, footing.session.id, showing, situation.now);
   const ends = [footing.session, grant, ...footing.grants].map(({ expiresAt }) => expiresAt);
   return {

@@ -57,6 +57,11 @@ export function show(state: State, offer: Offer, reader: Member, now: number): S
   return { reader, source, label: joinAll(offer.label, opened), offeredLabel: offer.label, opened, passed };
 }
 
+/** For a conversation that is handed off: we do not see it, so no contract applies and no reference is filled in. */
+export function showAsItIs({ source, label, references }: Offer, reader: Member): Showing {
+  return { reader, source, label, offeredLabel: label, opened: [], passed: references };
+}
+
 function showUnderContract(
   state: State,
   offer: Offer,

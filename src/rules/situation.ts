@@ -7,7 +7,7 @@ import { agentMember, type Member, memberOf } from './parties.ts';
 import { type Agent, type Intent, type Policy, type Server, type Tool, toolOf } from './policy/policy.ts';
 import type { Resource } from './resources.ts';
 import { isChange } from './scope.ts';
-import { type HeldReference, heldReference, type Offer, type Showing, show } from './showing.ts';
+import { type HeldReference, heldReference, type Offer, type Showing, show, showAsItIs } from './showing.ts';
 import { keys, type State, type Task } from './state.ts';
 
 /** The facts that the seven rules look at. Gathering them judges nothing but whether they exist. */
@@ -120,7 +120,8 @@ function surveyDelegation(setting: Setting, action: Delegate): Delegating | Refu
 
   const contract = member.agent?.calls.get(callee.name)?.takes;
   const offer: Offer = { source: actor.name, label: member.label, gist: action, references, contract };
-  const showing = show(state, offer, agentMember(state, callee, footing.session), now);
+  const reader = agentMember(state, callee, footing.session);
+  const showing = action.isHandoff ? showAsItIs(offer, reader) : show(state, offer, reader, now);
   return { kind: 'delegate', action, callee, showing, ...setting };
 }
 

@@ -106,6 +106,8 @@ export interface Grant {
   readonly id: string;
   readonly parent?: string | undefined;
   readonly holder: string;
+  /** The holder before, if it came to this one by a handoff. */
+  readonly handedBy?: string | undefined;
   readonly epoch: number;
   readonly depth: number;
   readonly scopes: readonly Scope[];

@@ -66,9 +66,13 @@ export async function surveyUpstreams(
     const lock: Lock = {
       version: 1,
       agents: agents ? await readEach(addressed, old.agents, (agent) => agents.readCard(agent)) : {},
-      servers: await readEach([...policy.servers.values()], old.servers, async (server) => ({
-        tools: Object.fromEntries(await servers.of(server).catalog()),
-      })),
+      servers: await readEach(
+        [...policy.servers.values()].filter((server) => !server.isInProcess),
+        old.servers,
+        async (server) => ({
+          tools: Object.fromEntries(await servers.of(server).catalog()),
+        }),
+      ),
     };
     return { lock, changes: changesBetween(old, lock), failures, logs };
   } finally {

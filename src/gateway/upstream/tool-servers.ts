@@ -1,6 +1,7 @@
 import type { Policy, Server } from '../../rules/policy/policy.ts';
 import type { Send } from '../../transport/message.ts';
 import type { Environment } from '../../wire/environment.ts';
+import { Refusal } from '../../wire/refusal.ts';
 import { HttpLink } from './http-link.ts';
 import type { Link, LinkEvents } from './link.ts';
 import { StdioLink } from './stdio-link.ts';
@@ -25,6 +26,8 @@ export class ToolServers {
   constructor(private readonly surroundings: Surroundings) {}
 
   of(server: Server): ToolServer {
+    if (server.isInProcess)
+      throw new Refusal('not_found', `${server.name} runs only inside its own process.`);
     const settings = this.#settingsOf(server);
     let connection = this.#bySettings.get(settings);
     if (!connection) {

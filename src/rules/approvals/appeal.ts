@@ -100,7 +100,9 @@ function stillStands({ by = '' }: Approval, situation: Appealing): boolean {
 
 function redeem(situation: Appealing, { id, fingerprint }: Approval): Verdict {
   if (fingerprint === undefined) return { ...allowed(situation), approval: id };
-  const verdict = allowed(situation.kind === 'delegate' ? vouchedFor(situation) : situation);
+  const verdict = allowed(
+    situation.kind === 'delegate' && !situation.action.isHandoff ? vouchedFor(situation) : situation,
+  );
   const draft = new Draft(situation.state, verdict.writes);
   putApproval(draft, situation.footing.session.id, id, undefined, situation.now);
   return { ...verdict, writes: draft.writes(), approval: id };

@@ -20,7 +20,10 @@ export function compileServer(name: string, file: ServerFile, compiling: Compili
     );
   }
   const known = knownTools(file, at, compiling);
-  const pinned = own(lock.servers, name)?.tools;
+  // A function is the application's own code, and has no description of ours to pin.
+  const pinned = file.functions
+    ? mapValues(file.functions, () => ({ digest: '', definition: {} }))
+    : own(lock.servers, name)?.tools;
   for (const part of ['operations', 'paths'] as const) {
     for (const tool of pinned ? Object.keys(file[part] ?? {}) : []) {
       findings.knows([...at, part, tool], `pinned tool of \`${name}\` named`, tool, pinned ?? {});
@@ -37,6 +40,7 @@ export function compileServer(name: string, file: ServerFile, compiling: Compili
   return {
     name,
     endpoint: compileEndpoint(file, at, compiling),
+    isInProcess: file.functions !== undefined,
     timeoutMs: file.timeout ?? LIMITS.upstreamSilenceMs,
     root: folders[0],
     resources: new ResourceMap(whole, compileResources(file, known, folders, at, compiling)),
@@ -49,7 +53,7 @@ function knownTools(file: ServerFile, at: Position, { findings }: Compiling): Pr
   const preset =
     name && findings.knows([...at, 'preset'], 'preset', name, PRESETS) ? PRESETS[name] : undefined;
   return {
-    operations: { ...preset?.operations, ...file.operations },
+    operations: { ...preset?.operations, ...file.functions, ...file.operations },
     paths: { ...preset?.paths, ...file.paths },
   };
 }
@@ -75,8 +79,8 @@ function compileTool(server: string, name: string, known: Preset): Omit<Tool, 'p
 
 function compileEndpoint(file: ServerFile, at: Position, { findings }: Compiling): Endpoint {
   const { command = [], env, url, headers } = file;
-  if (command.length > 0 === (url !== undefined)) {
-    findings.error(at, 'A server needs either `command` or `url`.', 'Give exactly one of them.');
+  if ([command[0], url, file.functions].filter((way) => way !== undefined).length !== 1) {
+    findings.error(at, 'A server needs `command`, `url` or `functions`.', 'Give exactly one of them.');
   } else if (url === undefined ? headers : env) {
     findings.error(at, '`env` goes with `command`, and `headers` with `url`.', 'Remove the other.');
   } else if (command.length === 1 && /^\S+\s+[-./@~]/.test(command[0] as string)) {

@@ -72,6 +72,8 @@ export interface Server {
   readonly name: string;
   /** May still hold `${VARIABLES}`: secrets are filled in only where the connection is made. */
   readonly endpoint: Endpoint;
+  /** Its tools are functions of a process that embeds the pipeline, and it has no endpoint to connect to. */
+  readonly isInProcess: boolean;
   readonly timeoutMs: number;
   /** The folder that relative paths start from. */
   readonly root: string | undefined;

@@ -112,6 +112,10 @@ const server = z.strictObject({
   env: texts.optional().describe('Its environment, beyond PATH, HOME and a few like them.'),
   url: address.optional().describe('The address of a Streamable HTTP server.'),
   headers: texts.optional().describe('Sent with each request. `${NAME}` reads the environment.'),
+  functions: z
+    .record(z.string(), operation)
+    .optional()
+    .describe('For `firebreak/embedded`: functions of the process, and their operations.'),
   timeout: duration.optional().describe('How long a call may be silent. Default: 5m.'),
   trust: trust.describe('How far its answers are trusted.'),
   tier: tier.describe('How secret its data is, and how secret the data that it may be sent.'),

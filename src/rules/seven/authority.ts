@@ -48,9 +48,9 @@ export function layersOf({ member, intent, footing, actor }: Setting): Layer[] {
 /** Every step from the principal down to this grant must still be one that the policy allows. */
 export function lapsedChain({ policy, intent, footing }: Setting): Refusal | undefined {
   const { grants, session } = footing;
-  const stands = grants.every(({ holder, depth }, index) => {
-    if (depth === 0) return holder === intent.lead;
-    const caller = policy.agents.get(grants[index + 1]?.holder ?? '');
+  const stands = grants.every(({ holder, depth, handedBy }, index) => {
+    if (depth === 0 && handedBy === undefined) return holder === intent.lead;
+    const caller = policy.agents.get(handedBy ?? grants[index + 1]?.holder ?? '');
     return caller?.calls.has(holder) === true && allowsAgent(intent.scope, holder);
   });
   if (stands && policy.principals.get(session.principal)?.opens.includes(intent.name)) return undefined;
@@ -68,7 +68,8 @@ function mayDelegate(situation: Delegating): Refusal | undefined {
     );
   }
   const outside = layersOf(situation).find(({ scope }) => !allowsAgent(scope, callee.name));
-  return outside ? denied(outside, callee.name, situation) : unreachable(callee);
+  if (outside) return denied(outside, callee.name, situation);
+  return situation.action.isHandoff ? undefined : unreachable(callee);
 }
 
 export function unreachable(callee: Agent): Refusal | undefined {

@@ -28,6 +28,11 @@ export function capOf(name: keyof Caps, session: Session, intent: Intent | undef
 function delegationCaps(situation: Delegating): Refusal | undefined {
   const { footing, actor, callee } = situation;
   const { session, grants } = footing;
+  const overCount =
+    over('fanOut', peersAfter(situation).length, situation) ??
+    over('messages', session.used.messages + 1, situation);
+  // A handoff adds no link to the chain, so it can close no cycle.
+  if (situation.action.isHandoff) return overCount;
   if (actor.role === 'agent' && grants.some((grant) => grant.holder === callee.name)) {
     const reason = `${callee.name} is already in this chain of delegations.`;
     return new Refusal('cycle', reason, 'Answer your own task instead.');
@@ -41,11 +46,7 @@ function delegationCaps(situation: Delegating): Refusal | undefined {
     return new Refusal('cap_depth', 'This grant may not be passed on any further.', 'Do the work yourself.');
   }
   if (session.used.openTasks >= LIMITS.openTasks && situation.action.isNewTask) return quota('open tasks');
-  return (
-    over('depth', depth, situation) ??
-    over('fanOut', peersAfter(situation).length, situation) ??
-    over('messages', session.used.messages + 1, situation)
-  );
+  return over('depth', depth, situation) ?? overCount;
 }
 
 function peersAfter({ footing, actor, callee }: Delegating): readonly string[] {

@@ -1,0 +1,61 @@
+import { loadDataKey } from '../keys/domain.ts';
+import { KeyRing } from '../keys/key-ring.ts';
+import { openStore, storeFiles } from '../store/open.ts';
+import { httpClient } from '../transport/http-client.ts';
+import { GATEWAY } from '../wire/certificate.ts';
+import { systemEnvironment } from '../wire/environment.ts';
+import type { Report } from '../wire/refusal.ts';
+import { Gateway } from './gateway.ts';
+import { startJobs } from './jobs.ts';
+import type { Project } from './project.ts';
+
+export interface RunOptions {
+  readonly project: Project;
+  readonly store?: string | undefined;
+  readonly report: Report;
+  logServer(server: string, line: string): void;
+}
+
+export interface Prepared {
+  readonly gateway: Gateway;
+  /** Puts the project's policy in force, and starts the background jobs. */
+  start(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** A gateway on a real store and clock. Whether it also gets a port is up to the caller. */
+export async function prepareGateway(options: RunOptions, publicUrl: () => string): Promise<Prepared> {
+  const { project, store: location = project.home.storePath, report, logServer } = options;
+  const environment = systemEnvironment;
+  const source = await project.readSource();
+  const ring = await KeyRing.load(project.home.vault, GATEWAY.name, environment);
+  const dataKey = await loadDataKey(project.home.vault, environment);
+  const store = await openStore(location);
+  const client = httpClient();
+  const gateway = new Gateway({
+    store,
+    ring,
+    dataKey,
+    environment,
+    send: client.send,
+    host: project.host(storeFiles(location)),
+    variables: process.env,
+    report,
+    logServer,
+    publicUrl,
+  });
+  let stopJobs: (() => Promise<void>) | undefined;
+  return {
+    gateway,
+    async start(): Promise<void> {
+      await gateway.start(source);
+      stopJobs = startJobs(gateway, store, report);
+    },
+    async close(): Promise<void> {
+      await client.close();
+      await stopJobs?.();
+      await gateway.close();
+      await store.close();
+    },
+  };
+}
