@@ -5,7 +5,7 @@ import { LIMITS } from '../../wire/limits.ts';
 import { Refusal, type RefusalCode } from '../../wire/refusal.ts';
 import type { Refuse, Verdict } from '../action.ts';
 import { updateSession } from '../grants.ts';
-import { join, type Label } from '../label.ts';
+import { coversTag, join, type Label, tierWithin } from '../label.ts';
 import { allowed, refused } from '../outcomes.ts';
 import { fitsPermit } from '../scope.ts';
 import { caps } from '../seven/caps.ts';
@@ -108,10 +108,17 @@ function redeem(situation: Appealing, { id, fingerprint }: Approval): Verdict {
   return { ...verdict, writes: draft.writes(), approval: id };
 }
 
-/** A person has read this very message, so it does not lower its reader's trust. It stays as secret as it was. */
+/** A person has read this very message, and released it to its reader. So it stains no more than the reader can bear. */
 function vouchedFor(situation: Delegating): Delegating {
   const { showing } = situation;
-  return { ...situation, showing: { ...showing, label: { ...showing.label, trust: 'high' } } };
+  const { label, reader } = showing;
+  const { tier, tags } = reader.clearance;
+  const released: Label = {
+    trust: 'high',
+    tier: tierWithin(label.tier, tier) ? label.tier : tier,
+    tags: label.tags.filter((tag) => coversTag(tags, tag)),
+  };
+  return { ...situation, showing: { ...showing, label: released } };
 }
 
 function refusal({ state, actor, action }: Appealing, why: Refusal): Refuse {
