@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { testDomain } from '../../test/support/keys.ts';
+import { verifyChain } from '../wire/certificate.ts';
+import { provideKeys } from './domain.ts';
+
+const HOUR = 60 * 60 * 1000;
+const certifiedOf = async (ring) => (await (await ring).current()).certified;
+
+test('a working key outlasts a restart, and is replaced before its day is over', async () => {
+  const { ring, clock } = await testDomain('lead');
+  const first = await certifiedOf(ring('lead'));
+  clock.time += 20 * HOUR;
+  expect((await certifiedOf(ring('lead'))).keyId).toBe(first.keyId);
+  clock.time += 3 * HOUR;
+  const second = await certifiedOf(ring('lead'));
+  expect([second.keyId === first.keyId, second.chain[0]]).toEqual([false, first.chain[0]]);
+});
+
+test("a child key speaks for its parent, under every scope on the way and within its parent's time", async () => {
+  const { ring, clock } = await testDomain('lead');
+  const child = await (await ring('lead')).createChild('a', { operations: ['read'] }, HOUR);
+  const grandchild = await (await ring(child)).createChild('b', {}, 10 * HOUR);
+  expect(await certifiedOf(ring(grandchild))).toMatchObject({
+    name: 'lead',
+    scopes: [{ operations: ['read'] }, {}],
+    notAfter: clock.time + HOUR,
+  });
+  clock.time += 2 * HOUR;
+  await expect(ring(grandchild)).rejects.toThrow('has run out');
+});
+
+test("a chain with a link dropped, moved or taken from another's chain is refused", async () => {
+  const { ring } = await testDomain('lead', 'writer');
+  const lead = await ring('lead');
+  const [identity, child, working] = (await certifiedOf(ring(await lead.createChild('a', {}, HOUR)))).chain;
+  const [writer] = (await certifiedOf(ring('writer'))).chain;
+  expect(verifyChain([identity, child, working], lead.rootKey).name).toBe('lead');
+  for (const chain of [
+    [identity, working],
+    [child, identity, working],
+    [writer, child, working],
+    [identity],
+  ]) {
+    expect(() => verifyChain(chain, lead.rootKey)).toThrow('bad_certificate');
+  }
+});
+
+test('the root is needed only for a new name, and is never made again', async () => {
+  const { ring, vault, environment } = await testDomain('lead');
+  vault.secrets.delete('root');
+  expect((await certifiedOf(ring('lead'))).name).toBe('lead');
+  await expect(provideKeys(vault, [{ name: 'new', role: 'agent' }], environment)).rejects.toThrow('no_key');
+  expect(vault.secrets.has('root')).toBe(false);
+});
+
+test('a damaged key is named, and left as it is', async () => {
+  const { ring, vault } = await testDomain('lead');
+  vault.secrets.set('parties/lead/identity', '{"version":1,"sec');
+  await expect(ring('lead')).rejects.toThrow(/parties\/lead\/identity.*damaged/);
+  expect(vault.secrets.get('parties/lead/identity')).toBe('{"version":1,"sec');
+});
