@@ -77,6 +77,22 @@ export const LIMITS = {
   pinRecheckMs: 30 * SECOND,
   /** Tools of one server. */
   toolsPerServer: 10_000,
+  /** One command line or argument list. */
+  commandBytes: 64 * KIB,
+  /** Times that `$(`, `<(` or `>(` may stand in a command line, quoted, before it needs approval. */
+  commandSubstitutions: 16,
+  /** How long a command may run, unless it is given another time. */
+  commandMs: 2 * MINUTE,
+  /** A command's output and error output together, unless it is given another size. */
+  commandOutputBytes: MIB,
+  /** Folders and files that are named for one sandbox. */
+  sandboxMounts: 256,
+  /** Each of a sandbox's private /tmp and /dev/shm. */
+  sandboxTmpBytes: 1024 * MIB,
+  /** Open connections through one port or proxy of a sandbox. */
+  sandboxConnections: 256,
+  /** Setting up a sandbox, or bringing its processes to a standstill. */
+  sandboxWaitMs: 10 * SECOND,
   /** How long an ended session's state, stored content and audit facts are kept. */
   retentionMs: 30 * DAY,
   /** Rows or records in one page of a list. */

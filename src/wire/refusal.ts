@@ -71,6 +71,7 @@ export const REFUSALS = {
   upstream_failed: { rule: 'delivery', status: 502, meaning: 'No valid answer; the outcome is unknown.' },
   bad_answer: { rule: 'delivery', status: 502, meaning: 'The answer is not signed for this request.' },
   cancelled: { rule: 'delivery', status: 499, meaning: 'The caller went away.' },
+  no_sandbox: { rule: 'delivery', status: 503, meaning: 'No sandbox works here; nothing was run.' },
   store_unavailable: { rule: 'delivery', status: 503, meaning: 'The store cannot commit.' },
   overloaded: { rule: 'delivery', status: 503, meaning: 'Too many actions are waiting.' },
   internal: { rule: 'delivery', status: 500, meaning: 'A fault in Firebreak; its log has the cause.' },
