@@ -1,8 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import ms from 'ms';
+import { Document, isSeq, visit } from 'yaml';
 import { z } from 'zod';
 import { program } from '../src/cli/program.ts';
+import { PRESETS, type Preset } from '../src/rules/policy/presets.ts';
 import { policyFile } from '../src/rules/policy/schema.ts';
 import { LIMITS } from '../src/wire/limits.ts';
 import { REFUSALS } from '../src/wire/refusal.ts';
@@ -12,6 +14,17 @@ import { REFUSALS } from '../src/wire/refusal.ts';
 function schema(): string {
   const json = z.toJSONSchema(policyFile, { io: 'input', target: 'draft-7' });
   return `${JSON.stringify({ title: 'Firebreak policy', ...json }, undefined, 2)}\n`;
+}
+
+function presetFile([name, preset]: [string, Preset]): [string, string] {
+  const document = new Document(preset, { aliasDuplicateObjects: false });
+  visit(document, {
+    Collection(_key, node, path) {
+      node.flow = isSeq(node) || path.length > 4;
+    },
+  });
+  document.commentBefore = ` What \`preset: ${name}\` stands for. Copy any part of it into a server's entry, and change it there.`;
+  return [`presets/${name}.yaml`, document.toString({ lineWidth: 120 })];
 }
 
 function markdownTable(head: readonly string[], rows: readonly (readonly string[])[]): string {
@@ -66,6 +79,7 @@ function withTable(path: string, table: string): [string, string] {
 
 const files: [path: string, text: string][] = [
   ['firebreak.schema.json', schema()],
+  ...Object.entries(PRESETS).map(presetFile),
   withTable('docs/refusals.md', refusals()),
   withTable('docs/limits.md', limits()),
   withTable('docs/cli.md', markdownTable(['Command', 'Does', 'Options'], commandRows(program, []))),

@@ -3,7 +3,8 @@ import { foldName } from '../protocols/spelling.ts';
 import type { Call } from '../rules/action.ts';
 import { type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
 import { referencesIn, substitute } from '../rules/reference.ts';
-import { type Json, type JsonObject, own } from '../wire/json.ts';
+import { digest } from '../wire/digest.ts';
+import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { canonicalPath } from './paths.ts';
@@ -14,6 +15,9 @@ export interface ToolCall {
   readonly args: JsonObject;
   readonly bytes: number;
 }
+
+/** Enough to tell an agent's last few calls apart. */
+const DIGEST_LENGTH = 12;
 
 export type ContentsOf = (references: readonly string[]) => Promise<ReadonlyMap<string, string>>;
 
@@ -35,14 +39,34 @@ export async function resolveCall(policy: Policy, call: ToolCall, contentsOf: Co
     args,
     references,
     possiblePaths: [],
+    digest: digest(writeJson([call.server, call.tool, call.args])).slice(0, DIGEST_LENGTH),
   };
 
   const server = policy.servers.get(call.server);
   if (!server) return action;
   const tool = toolOf(server, call.tool);
-  checkSpelling(args, [...tool.pathArguments, ...server.resources.matchedArguments]);
-  if (tool.paths) return { ...action, args: withCanonicalPaths(args, tool, server) };
-  return { ...action, possiblePaths: possiblePaths(args, server.root ?? policy.folder) };
+  checkSpelling(args, [...tool.pathArguments, ...tool.urlArguments, ...server.resources.matchedArguments]);
+  const addressed = tool.urlArguments.length > 0 ? withCanonicalUrls(args, tool) : args;
+  if (tool.paths) return { ...action, args: withCanonicalPaths(addressed, tool, server) };
+  return { ...action, args: addressed, possiblePaths: possiblePaths(args, server.root ?? policy.folder) };
+}
+
+/** Parsers disagree on the host of an odd address, so the server gets it as ours has written it anew. */
+function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject {
+  const canonical = { ...args };
+  for (const name of urlArguments.filter((each) => Object.hasOwn(args, each))) {
+    const resolveOne = (written: Json | undefined): string => {
+      const url = typeof written === 'string' && URL.canParse(written) ? new URL(written) : undefined;
+      if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+        throw new Refusal('malformed', `\`${name}\` must be an http or https address, with no user name.`);
+      }
+      url.hostname = url.hostname.replace(/\.+$/, '');
+      return url.href;
+    };
+    const value = args[name];
+    canonical[name] = Array.isArray(value) ? value.map(resolveOne) : resolveOne(value);
+  }
+  return canonical;
 }
 
 /** Some servers read `Path` as `path`, and would act on a value that was not judged. */

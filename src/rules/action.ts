@@ -53,6 +53,12 @@ export interface Call {
   /** For a tool whose path arguments are not known: its values that could be paths, made canonical. */
   readonly possiblePaths: readonly string[];
   readonly bytes: number;
+  /** The same for the same tool and arguments, so that a loop can be seen. */
+  readonly digest?: string | undefined;
+  /** It goes on with an admitted call: with answers to the server's questions, or only to ask how it stands. */
+  readonly follows?: 'reply' | 'poll' | undefined;
+  /** The canonical path of a file that the call runs as code. */
+  readonly script?: string | undefined;
   /** Why only a principal's approval of this very call can let it through. */
   readonly needsExactApproval?: string | undefined;
   readonly fingerprint?: string | undefined;

@@ -53,6 +53,7 @@ function judgedArguments(
   }
   return (name) =>
     tool.pathArguments.includes(name) ||
+    tool.urlArguments.includes(name) ||
     server.resources.matchedArguments.has(name) ||
     permits.some((permit) => Array.isArray(constraintOn(permit, tool, name)));
 }

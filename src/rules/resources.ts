@@ -38,6 +38,8 @@ export class ResourceMap {
   constructor(
     readonly whole: Resource,
     readonly entries: readonly ResourceEntry[],
+    /** An unlisted place may be as secret as the server's label says, or open to all. It counts as both. */
+    private readonly mayBePublic = false,
   ) {
     this.matchedArguments = new Set(entries.flatMap((entry) => Object.keys(entry.match)));
   }
@@ -54,6 +56,7 @@ export class ResourceMap {
       .filter((entry) => !covering.some((inner) => isStrictlyInside(inner, entry)))
       .map((entry) => this.resolve(entry));
     if (covering.length === 0) resources.push(this.whole);
+    if (covering.length === 0 && this.mayBePublic) resources.push(asPublic(this.whole));
     return resources.map((resource) => bound(resource, params));
   }
 
@@ -84,6 +87,14 @@ export class ResourceMap {
   }
 }
 
+function asPublic({ name, label, minCallerTrust }: Resource): Resource {
+  return {
+    name: `${name} outside its \`resources\``,
+    label: { trust: label.trust, tier: 'public', tags: [] },
+    minCallerTrust,
+  };
+}
+
 function bound(resource: Resource, params: Params): Resource {
   const label = withParams(resource.label, params);
   return label === resource.label ? resource : { ...resource, label };
@@ -97,6 +108,7 @@ function stricter(a: Resource, b: Resource): Resource {
 }
 
 function overlapOf(entry: ResourceEntry, place: Place, params: Params): Overlap {
+  if (Object.entries(entry.match).some(([name, pattern]) => spillsOver(name, pattern, place))) return 'some';
   let overlap: Overlap = 'all';
   for (const [name, pattern] of Object.entries(entry.match)) {
     const part =
@@ -107,6 +119,12 @@ function overlapOf(entry: ResourceEntry, place: Place, params: Params): Overlap 
     if (part === 'some') overlap = 'some';
   }
   return overlap;
+}
+
+/** Servers join such values into an address, so `owner: acme/secret` can stand in for `repo` as well. */
+function spillsOver(name: string, pattern: string, { args }: Place): boolean {
+  if (name === EVERY_PATH || /\/|\*\*/.test(pattern)) return false;
+  return [own(args, name)].flat().some((value) => typeof value === 'string' && /[/\\%]/.test(value));
 }
 
 // Many servers ignore letter case and some do not. A match in another case therefore counts as both.
@@ -124,8 +142,9 @@ function valueOverlap(pattern: string, value: Json | undefined, matching: Matchi
     if (typeof each !== 'string' && typeof each !== 'number') return 'some';
     const text = String(each);
     if (matches(pattern, text, matching)) return 'all';
-    const mayMatch =
-      !PLAIN_VALUE.test(text) || matches(pattern, text, { ...matching, isPath: true, ignoreCase: true });
+    const loosely = { ...matching, isPath: true, ignoreCase: true };
+    const spellings = [text, text.replace(/\.git$/i, '')];
+    const mayMatch = !PLAIN_VALUE.test(text) || spellings.some((each) => matches(pattern, each, loosely));
     return mayMatch ? 'some' : 'none';
   });
   const [first = 'some'] = overlaps;

@@ -1,12 +1,11 @@
-import { type Json, own } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Actor, Answer, Call, Delegate, Follow, Work } from './action.ts';
 import { epochOf, type Footing, findFooting } from './grants.ts';
 import { joinAll, type Label, UNSTAINED } from './label.ts';
 import { agentMember, type Member, memberOf } from './parties.ts';
+import { resourcesOf, textsIn } from './places.ts';
 import { type Agent, type Intent, type Policy, type Server, type Tool, toolOf } from './policy/policy.ts';
 import type { Resource } from './resources.ts';
-import { isChange } from './scope.ts';
 import { type HeldReference, heldReference, type Offer, type Showing, show, showAsItIs } from './showing.ts';
 import { keys, type State, type Task } from './state.ts';
 
@@ -31,6 +30,7 @@ export interface Delegating extends Setting {
 export interface Calling extends Setting {
   readonly kind: 'call';
   readonly action: Call;
+  readonly server: Server;
   readonly tool: Tool;
   readonly references: readonly (HeldReference & { readonly argument: string })[];
   readonly paths: readonly string[];
@@ -136,14 +136,15 @@ function surveyCall(setting: Setting, action: Call): Calling | Refusal {
     references.push({ ...reference, argument });
   }
 
-  const tool = toolOf(server, action.tool);
-  const { read, changed } = resourcesOf(setting, server, tool, action);
+  const tool = asFollowed(toolOf(server, action.tool), action);
+  const { read, changed } = resourcesOf(policy, server, tool, action, footing.session.params);
   return {
     kind: 'call',
     action,
+    server,
     tool,
     references,
-    paths: pathsIn(action, tool.pathArguments),
+    paths: textsIn(action.args, tool.pathArguments),
     read,
     changed,
     sentLabel: joinAll(member.label, references),
@@ -152,30 +153,12 @@ function surveyCall(setting: Setting, action: Call): Calling | Refusal {
   };
 }
 
-function pathsIn({ args }: Call, names: readonly string[]): string[] {
-  const values = names.flatMap((name): (Json | undefined)[] => [own(args, name)].flat());
-  return values.filter((value) => typeof value === 'string');
-}
-
-function resourcesOf(
-  setting: Setting,
-  server: Server,
-  tool: Tool,
-  action: Call,
-): Pick<Calling, 'read' | 'changed'> {
-  const { params } = setting.footing.session;
-  const { args } = action;
-  const isTree = tool.paths?.reach !== 'entry';
-  const at = (names: readonly string[]): Resource[] =>
-    pathsIn(action, names).flatMap((path) => server.resources.at({ args, path, isTree }, params));
-
-  const changed = at(tool.paths?.changes ?? []);
-  if (tool.paths && (changed.length > 0 || !isChange(tool.operation))) {
-    const read = [...at(tool.paths.reads), ...changed];
-    return { read: read.length > 0 ? read : [server.resources.itself(params)], changed };
-  }
-  const anywhere = server.resources.at({ args }, params);
-  return { read: anywhere, changed: isChange(tool.operation) ? anywhere : [] };
+/** Asking how a call stands only reads. An answer to a server's question leaves, even in a read. */
+function asFollowed(tool: Tool, { follows }: Call): Tool {
+  if (follows === 'reply' && tool.operation === 'read') return { ...tool, operation: 'fetch' };
+  if (follows !== 'poll') return tool;
+  const paths = tool.paths && { ...tool.paths, reads: tool.pathArguments, changes: [] };
+  return { ...tool, operation: 'read', paths };
 }
 
 function surveyAnswer(setting: Setting, action: Answer): Answering | Refusal {

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { type HostRule, LAST_PORT, parseHost } from '../rules/hosts.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { type HostRule, LAST_PORT, parseHost } from './hosts.ts';
 import { accessAt, type MountPlan, planMounts } from './mounts.ts';
 import { findProgram, isProgram, PROGRAM_FOLDERS } from './programs.ts';
 import type { Confinement } from './types.ts';

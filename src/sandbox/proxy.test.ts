@@ -2,7 +2,7 @@ import dns from 'node:dns';
 import { createServer, get } from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { parseHost } from './hosts.ts';
+import { parseHost } from '../rules/hosts.ts';
 import { startProxy } from './proxy.ts';
 import { listenOnLoopback } from './relay.ts';
 

@@ -1,6 +1,6 @@
 import type { lookup } from 'node:dns';
 import { Agent } from 'node:http';
-import { type HostRule, isNamedHost } from './hosts.ts';
+import { type HostRule, isNamedHost } from '../rules/hosts.ts';
 import { listenOnLoopback } from './relay.ts';
 import type { Defer } from './types.ts';
 

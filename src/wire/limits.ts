@@ -77,6 +77,8 @@ export const LIMITS = {
   pinRecheckMs: 30 * SECOND,
   /** Tools of one server. */
   toolsPerServer: 10_000,
+  /** Distinct calls of one agent that are remembered, to see a loop. */
+  recentCalls: 8,
   /** One command line or argument list. */
   commandBytes: 64 * KIB,
   /** Times that `$(`, `<(` or `>(` may stand in a command line, quoted, before it needs approval. */

@@ -24,6 +24,12 @@ export const REFUSALS = {
     status: 403,
     meaning: 'What the intent `requires` is not on record.',
   },
+  host_denied: { rule: 'authority', status: 403, meaning: "The address is outside the server's `hosts`." },
+  command_denied: {
+    rule: 'authority',
+    status: 403,
+    meaning: "It is outside the server's programs or folders.",
+  },
   protected_path: { rule: 'authority', status: 403, meaning: "It would reach Firebreak's own files." },
   task_not_found: { rule: 'authority', status: 404, meaning: 'The caller has no such task.' },
   bad_reference: { rule: 'authority', status: 403, meaning: 'The reference was not given to this caller.' },
@@ -53,6 +59,7 @@ export const REFUSALS = {
   cap_changes: { rule: 'caps', status: 429, meaning: "The session's writes and executes are used up." },
   cap_messages: { rule: 'caps', status: 429, meaning: "The session's messages are used up." },
   cycle: { rule: 'caps', status: 429, meaning: 'The callee is already in this chain of delegations.' },
+  loop: { rule: 'caps', status: 429, meaning: 'The same call has been repeated too often.' },
   quota: { rule: 'caps', status: 429, meaning: 'A quota of refusals, bytes or open tasks is used up.' },
 
   approval_required: { rule: 'approval', status: 403, meaning: 'A principal must approve this call.' },

@@ -67,7 +67,9 @@ export async function surveyUpstreams(
       version: 1,
       agents: agents ? await readEach(addressed, old.agents, (agent) => agents.readCard(agent)) : {},
       servers: await readEach(
-        [...policy.servers.values()].filter((server) => !server.isInProcess),
+        [...policy.servers.values()].filter(
+          (server) => !server.isInProcess && !('builtIn' in server.endpoint),
+        ),
         old.servers,
         async (server) => ({
           tools: Object.fromEntries(await servers.of(server).catalog()),

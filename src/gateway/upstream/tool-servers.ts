@@ -56,6 +56,7 @@ export class ToolServers {
   #connector({ name, endpoint: written }: Server): (events: LinkEvents) => Link {
     const { send, variables, folder, log } = this.surroundings;
     const endpoint = fillEndpoint(written, variables);
+    if ('builtIn' in endpoint) throw new Refusal('unsupported', `${name} cannot be served yet.`);
     if ('url' in endpoint) return (events) => new HttpLink(name, endpoint, send, events);
     return (events) =>
       new StdioLink({ name, ...endpoint, folder, variables, log: (line) => log(name, line) }, events);

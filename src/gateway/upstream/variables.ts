@@ -21,6 +21,7 @@ export function fillVariables(text: string, variables: Variables): string {
 
 export function fillEndpoint(endpoint: Endpoint, variables: Variables): Endpoint {
   const fill = (text: string): string => fillVariables(text, variables);
+  if ('builtIn' in endpoint) return { ...endpoint, env: mapValues(endpoint.env, fill) };
   return 'url' in endpoint
     ? { url: fill(endpoint.url), headers: mapValues(endpoint.headers, fill) }
     : { command: endpoint.command.map(fill), env: mapValues(endpoint.env, fill) };

@@ -4,6 +4,7 @@ import { type Constraint, EVERY_PATH, type Permit, type Scope } from '../scope.t
 import type { Compiling } from './compile.ts';
 import { compilePermit, compileUses, splitToolId } from './compile-scope.ts';
 import { canonicalPattern } from './compile-server.ts';
+import { REPLY_ARGUMENT } from './facets.ts';
 import type { Position } from './findings.ts';
 import type { Server, Tool } from './policy.ts';
 import type { UsesFile } from './terms.ts';
@@ -68,5 +69,6 @@ function checkArgument(
     return isObject(schema) && isObject(schema.properties) ? schema.properties : {};
   });
   const known = Object.assign({}, ...declared);
-  if (argument !== '*' && Object.keys(known).length > 0) findings.knows(at, 'argument', argument, known);
+  if (argument !== '*' && argument !== REPLY_ARGUMENT && Object.keys(known).length > 0)
+    findings.knows(at, 'argument', argument, known);
 }

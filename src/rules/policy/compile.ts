@@ -6,6 +6,7 @@ import type { Secrecy, Tier } from '../label.ts';
 import { compileApprovals, compileApproves } from './compile-approvals.ts';
 import { compileContract } from './compile-contract.ts';
 import { compileIntent } from './compile-intent.ts';
+import { checkAgentFolders, compileAgentSandbox } from './compile-sandbox.ts';
 import { agentSet, entriesOf } from './compile-scope.ts';
 import { compileServer } from './compile-server.ts';
 import { checkParams, type Resolving, resolveTools, resolveUses } from './compile-uses.ts';
@@ -49,6 +50,10 @@ export function compilePolicy(file: PolicyFile, lock: Lock, host: Host, findings
   const agents = compileEach(file.agents, (name, each) =>
     compileAgent(name, each, file, contracts, resolving),
   );
+  checkAgentFolders({ agents, servers }, compiling);
+  const readable = [host.file.replace(/^.*[/\\]/, ''), 'firebreak.lock'].map((name) =>
+    host.canonicalPath(name),
+  );
   return {
     principals: compilePrincipals(file, findings),
     agents,
@@ -58,6 +63,7 @@ export function compilePolicy(file: PolicyFile, lock: Lock, host: Host, findings
     approvals: compileApprovals(file.approvals, resolving),
     folder: host.folder,
     protectedPaths: host.protectedPaths,
+    secretPaths: host.protectedPaths.filter((path) => !readable.includes(path)),
   };
 }
 
@@ -153,5 +159,6 @@ function compileAgent(
     },
     calls,
     results: new Map(Object.entries(results)),
+    sandbox: compileAgentSandbox(name, file, resolving),
   };
 }

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../wire/json.ts';
 import type { Contract } from '../contract.ts';
 import type { ParamFormat } from '../formats.ts';
+import type { HostRule } from '../hosts.ts';
 import type { Label, Secrecy, Trust } from '../label.ts';
 import type { ResourceMap } from '../resources.ts';
 import type { Permit, Scope, ToolFacts } from '../scope.ts';
@@ -18,6 +19,8 @@ export interface Policy {
   readonly folder: string;
   /** Firebreak's home, the policy and the lock file, as canonical paths. */
   readonly protectedPaths: readonly string[];
+  /** Those of them that hold keys or stored data. */
+  readonly secretPaths: readonly string[];
 }
 
 export interface ApprovalSettings {
@@ -62,9 +65,18 @@ export interface Agent {
   readonly calls: ReadonlyMap<string, Edge>;
   /** Contracts on tool results, by `server.tool`. */
   readonly results: ReadonlyMap<string, Contract>;
+  readonly sandbox: Bounds & { readonly env: Readonly<Record<string, string>> };
+}
+
+/** All that a confined process can reach. Paths are canonical. */
+export interface Bounds {
+  readonly reads: readonly string[];
+  readonly writes: readonly string[];
+  readonly hosts: readonly string[];
 }
 
 export type Endpoint =
+  | { readonly builtIn: 'exec' | 'hook'; readonly env: Readonly<Record<string, string>> }
   | { readonly command: readonly string[]; readonly env: Readonly<Record<string, string>> }
   | { readonly url: string; readonly headers: Readonly<Record<string, string>> };
 
@@ -77,13 +89,29 @@ export interface Server {
   readonly timeoutMs: number;
   /** The folder that relative paths start from. */
   readonly root: string | undefined;
+  /** The folders of this machine that it serves. */
+  readonly folders: readonly string[];
   readonly resources: ResourceMap;
+  /** For a built-in server: the labels of hosts, which are no part of its folders. */
+  readonly network: ResourceMap | undefined;
+  /** If set, every web address in a call must be at one of these. */
+  readonly hosts: readonly HostRule[] | undefined;
+  /** For a built-in or a sandboxed server. */
+  readonly bounds: Bounds | undefined;
+  readonly programs: Readonly<Record<string, { subcommands?: string[]; flags?: string[] }>>;
+  /** Its name among agents, if it really is one. */
+  readonly agent: string | undefined;
+  readonly takesRoots: boolean;
+  readonly repeats: number;
   /** The pinned tools. */
   readonly tools: ReadonlyMap<string, Tool>;
 }
 
-/** A path argument reaches that one entry, the names beneath it, or everything beneath it. */
-export type Reach = 'entry' | 'names' | 'tree';
+/**
+ * A path argument reaches that one entry, the names beneath it, or everything beneath it. So does `project`,
+ * for a tool that may be used on the folder in which the policy lies, since it does not change that file.
+ */
+export type Reach = 'entry' | 'names' | 'project' | 'tree';
 
 export interface PathUse {
   readonly reads: readonly string[];
@@ -95,6 +123,9 @@ export interface Tool extends ToolFacts {
   readonly name: string;
   /** Without this, the tool may read and change anything on its server. */
   readonly paths: PathUse | undefined;
+  /** The arguments that `resources` are matched against. Without this, all. */
+  readonly placeArguments: readonly string[] | undefined;
+  readonly urlArguments: readonly string[];
   readonly pin: { readonly digest: string; readonly definition: JsonObject } | undefined;
 }
 
@@ -125,6 +156,8 @@ export function toolOf(server: Server, name: string): Tool {
       operation: 'execute',
       pathArguments: [],
       paths: undefined,
+      placeArguments: [],
+      urlArguments: [],
       pin: undefined,
     }
   );

@@ -73,6 +73,11 @@ const contract = z
 
 const edge = section(z.strictObject({ takes: name.optional(), returns: name.optional() }));
 
+const folders = {
+  reads: list(z.string()).optional().describe('Folders and files that it can read.'),
+  writes: list(z.string()).optional().describe('Folders and files that it can read and change.'),
+};
+
 const agent = z.strictObject({
   trust: trust.describe('Its compartment: the trust that it starts with.'),
   minInputTrust: trust.optional().describe('The least trusted data it may be shown. Default: its trust.'),
@@ -90,11 +95,24 @@ const agent = z.strictObject({
     .optional()
     .describe('The agents that it may give work to.'),
   uses: uses.optional().describe('The tools that it may call.'),
+  sandbox: section(
+    z.strictObject({
+      ...folders,
+      hosts: section(z.record(z.string(), section(secrecy)))
+        .optional()
+        .describe('The hosts that it can reach, each with its clearance. Default: public.'),
+      env: texts.optional().describe('Its environment. `${NAME}` reads that of `firebreak run`.'),
+    }),
+  )
+    .optional()
+    .describe('What it can reach under `firebreak run`.'),
   results: z.record(toolName, name).optional().describe('Contracts on tool results.'),
 });
 
 const resource = z.strictObject({
-  match: z.record(z.string(), text).describe('Arguments and their patterns. `path` is every path argument.'),
+  match: z
+    .record(z.string(), text)
+    .describe('Arguments and their patterns. `path` is every path, and `host` that of every web address.'),
   trust: trust.optional(),
   tier: tier.optional(),
   tags: tags.optional(),
@@ -104,7 +122,14 @@ const resource = z.strictObject({
 const pathUse = z.strictObject({
   reads: list(z.string()).optional(),
   changes: list(z.string()).optional(),
-  reach: word(['entry', 'names', 'tree']).optional().describe('Default: tree, all that lies beneath.'),
+  reach: word(['entry', 'names', 'project', 'tree'])
+    .optional()
+    .describe('Default: tree, all that lies beneath.'),
+});
+
+const program = z.strictObject({
+  subcommands: list(z.string()).optional().describe('If given, a command must have one of these.'),
+  flags: list(z.string()).optional().describe('No other flag is permitted.'),
 });
 
 const server = z.strictObject({
@@ -129,6 +154,26 @@ const server = z.strictObject({
     .optional()
     .describe('By tool: its path arguments.'),
   root: z.string().optional().describe('Where relative paths start. Default: the first folder in `command`.'),
+  places: section(z.record(z.string(), list(z.string())))
+    .optional()
+    .describe('By tool: the arguments that keep it to one resource. Default: all that it declares.'),
+  urls: list(z.string()).optional().describe('The arguments that are web addresses. With `hosts`: url.'),
+  hosts: list(z.string())
+    .optional()
+    .describe('The only hosts that its calls may name, and its sandbox reach.'),
+  mayBePublic: flag.optional().describe('What `resources` does not list is cleared only for public data.'),
+  sandbox: flag.optional().describe('Run `command` with only `reads`, `writes` and `hosts` in reach.'),
+  ...folders,
+  programs: section(z.record(z.string(), section(program)))
+    .optional()
+    .describe('Makes this the built-in server that runs these programs in a sandbox.'),
+  hook: word(['claude-code']).optional().describe("Makes this stand for a coding agent's own tools."),
+  agent: z
+    .union([flag, name])
+    .optional()
+    .describe('It is really an agent (of this name), so calls are delegations.'),
+  roots: flag.optional().describe("Pass on a client's roots when it asks for them. Default: no."),
+  repeats: z.int().min(1).optional().describe('Times that one call may be repeated. Default: 50.'),
   resources: list(resource).optional().describe('Labels for parts of the server.'),
 });
 

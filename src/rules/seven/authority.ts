@@ -1,6 +1,8 @@
 import { isObject, own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import { isAtNamedHost } from '../hosts.ts';
 import { isWithin } from '../pattern.ts';
+import { textsIn } from '../places.ts';
 import type { Agent } from '../policy/policy.ts';
 import {
   allowsAgent,
@@ -21,7 +23,12 @@ export function authority(situation: Situation): Refusal | undefined {
   if (situation.kind === 'delegate')
     return mayDelegate(situation) ?? evidenceFor(situation.callee.name, situation);
   if (situation.kind !== 'call') return undefined;
-  return mayCall(situation) ?? sparesOwnFiles(situation) ?? evidenceFor(situation.tool.id, situation);
+  return (
+    mayCall(situation) ??
+    keepsToHosts(situation) ??
+    sparesOwnFiles(situation) ??
+    evidenceFor(situation.tool.id, situation)
+  );
 }
 
 export interface Layer {
@@ -124,14 +131,23 @@ function wrongArguments({ code }: Layer, what: string, permits: readonly Permit[
   );
 }
 
+function keepsToHosts({ server: { name, hosts }, tool, action }: Calling): Refusal | undefined {
+  if (!hosts || textsIn(action.args, tool.urlArguments).every((url) => isAtNamedHost(hosts, url)))
+    return undefined;
+  const remedy = `Use another address, or ask for it to be added to \`servers.${name}.hosts\`.`;
+  return new Refusal('host_denied', `This host and port are not among those of ${name}.`, remedy);
+}
+
 /** No tool call reaches the home folder, the policy or the lock file, whatever the policy says. */
 function sparesOwnFiles({ policy, tool, paths, action }: Calling): Refusal | undefined {
   const fold = (path: string): string => path.normalize('NFC').toLowerCase();
-  const takesTree = tool.paths?.reach === 'tree';
+  const { protectedPaths, secretPaths } = policy;
+  const beneath = { entry: [], names: [], project: secretPaths, tree: protectedPaths }[
+    tool.paths?.reach ?? 'entry'
+  ];
   const reaches = (path: string): boolean =>
-    policy.protectedPaths
-      .map(fold)
-      .some((kept) => isWithin(path, kept) || (takesTree && isWithin(kept, path)));
+    protectedPaths.some((kept) => isWithin(path, fold(kept))) ||
+    beneath.some((kept) => isWithin(fold(kept), path));
   if (![...paths, ...action.possiblePaths].map(fold).some(reaches)) return undefined;
   return new Refusal(
     'protected_path',

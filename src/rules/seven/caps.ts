@@ -2,9 +2,10 @@ import { own } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal, type RefusalCode } from '../../wire/refusal.ts';
 import { depthBelow, least, offset, updateSession } from '../grants.ts';
+import { countCall, looping } from '../loops.ts';
 import type { Caps, Intent } from '../policy/policy.ts';
 import { isChange } from '../scope.ts';
-import type { Delegating, Situation } from '../situation.ts';
+import type { Situation } from '../situation.ts';
 import type { Draft, Session } from '../state.ts';
 
 /** Rule 7. Depth, peers, changes and messages are counted for the whole session, over all doors. */
@@ -15,9 +16,21 @@ export function caps(situation: Situation): Refusal | undefined {
   if (situation.kind === 'answer') return undefined;
   if ((own(session.refusals, situation.actor.name) ?? 0) >= LIMITS.refusalsPerSession)
     return quota('refusals');
-  if (situation.kind === 'delegate') return delegationCaps(situation);
-  return isChange(situation.tool.operation)
-    ? over('changes', session.used.changes + 1, situation)
+  const callee = calleeOf(situation);
+  const overDelegated = callee === undefined ? undefined : delegationCaps(situation, callee);
+  if (overDelegated || situation.kind === 'delegate') return overDelegated;
+  const changes = session.used.changes + 1;
+  return (
+    (isChange(situation.tool.operation) ? over('changes', changes, situation) : undefined) ??
+    looping(situation)
+  );
+}
+
+/** Who is given work: an agent, or a server that really is one. */
+function calleeOf(situation: Situation): string | undefined {
+  if (situation.kind === 'delegate') return situation.callee.name;
+  return situation.kind === 'call' && situation.action.follows !== 'poll'
+    ? situation.server.agent
     : undefined;
 }
 
@@ -25,16 +38,16 @@ export function capOf(name: keyof Caps, session: Session, intent: Intent | undef
   return session.extended?.[name] ?? Math.min(session.caps[name], (intent ?? session).caps[name]);
 }
 
-function delegationCaps(situation: Delegating): Refusal | undefined {
-  const { footing, actor, callee } = situation;
+function delegationCaps(situation: Situation, callee: string): Refusal | undefined {
+  const { footing, actor } = situation;
   const { session, grants } = footing;
   const overCount =
-    over('fanOut', peersAfter(situation).length, situation) ??
+    over('fanOut', peersAfter(situation, callee).length, situation) ??
     over('messages', session.used.messages + 1, situation);
   // A handoff adds no link to the chain, so it can close no cycle.
-  if (situation.action.isHandoff) return overCount;
-  if (actor.role === 'agent' && grants.some((grant) => grant.holder === callee.name)) {
-    const reason = `${callee.name} is already in this chain of delegations.`;
+  if (situation.kind === 'delegate' && situation.action.isHandoff) return overCount;
+  if (actor.role === 'agent' && grants.some((grant) => grant.holder === callee)) {
+    const reason = `${callee} is already in this chain of delegations.`;
     return new Refusal('cycle', reason, 'Answer your own task instead.');
   }
   const depth = depthBelow(footing, actor);
@@ -45,13 +58,14 @@ function delegationCaps(situation: Delegating): Refusal | undefined {
   if (narrowedDepth !== undefined && depth > narrowedDepth) {
     return new Refusal('cap_depth', 'This grant may not be passed on any further.', 'Do the work yourself.');
   }
-  if (session.used.openTasks >= LIMITS.openTasks && situation.action.isNewTask) return quota('open tasks');
+  const opensTask = situation.kind === 'delegate' && situation.action.isNewTask;
+  if (opensTask && session.used.openTasks >= LIMITS.openTasks) return quota('open tasks');
   return over('depth', depth, situation) ?? overCount;
 }
 
-function peersAfter({ footing, actor, callee }: Delegating): readonly string[] {
+function peersAfter({ footing, actor }: Situation, callee: string): readonly string[] {
   const peers = own(footing.session.peers, actor.name) ?? [];
-  return actor.role === 'principal' || peers.includes(callee.name) ? peers : [...peers, callee.name];
+  return actor.role === 'principal' || peers.includes(callee) ? peers : [...peers, callee];
 }
 
 const CAP_WORDS: Readonly<Record<keyof Caps, readonly [RefusalCode, string, string]>> = {
@@ -78,7 +92,9 @@ function quota(what: string): Refusal {
 export function spend(draft: Draft, situation: Situation): void {
   if (situation.kind === 'follow') return;
   const { bytes } = situation.action;
-  const messages = situation.kind === 'delegate' ? 1 : 0;
+  if (situation.kind === 'call') countCall(draft, situation);
+  const callee = calleeOf(situation);
+  const messages = callee === undefined ? 0 : 1;
   const changes = situation.kind === 'call' && isChange(situation.tool.operation) ? 1 : 0;
   if (bytes + messages + changes === 0) return;
   updateSession(draft, situation.footing.session.id, ({ used, peers }) => ({
@@ -88,8 +104,7 @@ export function spend(draft: Draft, situation: Situation): void {
       messages: used.messages + messages,
       changes: used.changes + changes,
     },
-    peers:
-      situation.kind === 'delegate' ? { ...peers, [situation.actor.name]: peersAfter(situation) } : peers,
+    peers: callee === undefined ? peers : { ...peers, [situation.actor.name]: peersAfter(situation, callee) },
   }));
 }
 

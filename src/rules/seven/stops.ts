@@ -13,9 +13,11 @@ export function stops(situation: Situation): Refusal | undefined {
   return stopOn(state, footing.session, other === undefined ? agents : [...agents, other], now);
 }
 
-function otherAgent({ action }: Situation): string | undefined {
-  if (action.kind === 'answer') return 'agent' in action.source ? action.source.agent : undefined;
-  return action.kind === 'call' ? undefined : action.callee;
+function otherAgent({ policy, action }: Situation): string | undefined {
+  if (action.kind === 'call') return policy.servers.get(action.server)?.agent;
+  if (action.kind !== 'answer') return action.callee;
+  const { source } = action;
+  return 'agent' in source ? source.agent : policy.servers.get(source.tool.split('.', 1)[0] ?? '')?.agent;
 }
 
 export function isInForce(stop: Stop | undefined, now: number): stop is Stop {

@@ -1,5 +1,6 @@
 import { Refusal } from '../../wire/refusal.ts';
-import { joinAll, type Trust, trustReaches } from '../label.ts';
+import { joinAll, type Trust, trustReaches, UNSTAINED } from '../label.ts';
+import { resourcesAt } from '../places.ts';
 import { constraintOn, fitsPermit, permitsFor } from '../scope.ts';
 import type { Calling, Situation } from '../situation.ts';
 
@@ -17,11 +18,20 @@ export function trustFlowsDown(situation: Situation): Refusal | undefined {
   const instructions = situation.references.filter(({ argument }) => !isData(argument, situation));
   const { trust } = joinAll(member.label, instructions);
   const guarded = situation.changed.find((resource) => !trustReaches(trust, resource.minCallerTrust));
-  if (!guarded) return undefined;
+  if (!guarded) return untrustedScript(situation);
   const who = trustReaches(member.label.trust, guarded.minCallerTrust)
     ? 'A reference in the call'
     : member.name;
   return tooLow(who, trust, guarded.name, guarded.minCallerTrust);
+}
+
+/** A script gives orders as its caller would, and is as trusted as its path. */
+function untrustedScript({ policy, server, action: { script }, footing }: Calling): Refusal | undefined {
+  if (script === undefined) return undefined;
+  const homes = resourcesAt(policy, server, { args: {}, path: script }, footing.session.params);
+  const { trust } = joinAll(UNSTAINED, homes);
+  const needed = server.resources.whole.minCallerTrust;
+  return trustReaches(trust, needed) ? undefined : tooLow('The script', trust, server.name, needed);
 }
 
 /** Only the policy can mark an argument as `data`. A caller's narrowing cannot. */

@@ -6,7 +6,9 @@ const HOST = /^(?<wildcard>\*\.)?(?<name>[\p{L}\p{N}._-]+|\[[\da-f:.]+\])(?::(?<
 const WEB_PORTS = [80, 443];
 export const LAST_PORT = 65_535;
 
+/** `*` alone is every name that has a dot in it, on the web's ports. It is no address, and not `localhost`. */
 export function parseHost(text: string): HostRule {
+  if (text === '*') return { name: '', subdomains: true, ports: WEB_PORTS };
   const { wildcard, name = '', port } = HOST.exec(text)?.groups ?? {};
   const canonical = canonicalName(name);
   const ports = port ? [Number(port)] : WEB_PORTS;
@@ -14,7 +16,7 @@ export function parseHost(text: string): HostRule {
   if (!canonical || ports.some((one) => one < 1 || one > LAST_PORT) || (subdomains && isAddress(canonical))) {
     throw new Refusal(
       'malformed',
-      'A host for the sandbox is not a host name.',
+      'That is not a host name.',
       'Write it like example.com, *.example.com or example.com:8443.',
     );
   }
@@ -24,10 +26,16 @@ export function parseHost(text: string): HostRule {
 export function isNamedHost(rules: readonly HostRule[], hostname: string, port: number): boolean {
   const name = canonicalName(hostname);
   if (!name) return false;
-  return rules.some(
-    (rule) =>
-      rule.ports.includes(port) && (rule.subdomains ? name.endsWith(`.${rule.name}`) : name === rule.name),
-  );
+  const fits = (rule: HostRule): boolean => {
+    if (rule.name === '') return name.includes('.') && !isAddress(name) && !name.endsWith('.localhost');
+    return rule.subdomains ? name.endsWith(`.${rule.name}`) : name === rule.name;
+  };
+  return rules.some((rule) => rule.ports.includes(port) && fits(rule));
+}
+
+export function isAtNamedHost(rules: readonly HostRule[], url: string): boolean {
+  const { protocol, hostname, port } = new URL(url);
+  return isNamedHost(rules, hostname, Number(port || (protocol === 'https:' ? 443 : 80)));
 }
 
 /** Lower case, ASCII, one spelling for each address, and no final dot. */

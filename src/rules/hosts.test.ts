@@ -24,9 +24,23 @@ test.each([
   expect(isNamedHost(rules, name, port)).toBe(expected);
 });
 
-test.each(['', '*', 'https://example.com', 'example.com/a', 'example.com:0', 'example.com:70000', '*.0.0.1'])(
-  '%j is no host',
-  (text) => {
-    expect(() => parseHost(text)).toThrow('malformed');
-  },
-);
+test.each([
+  '',
+  '**',
+  'https://example.com',
+  'example.com/a',
+  'example.com:0',
+  'example.com:70000',
+  '*.0.0.1',
+])('%j is no host', (text) => {
+  expect(() => parseHost(text)).toThrow('malformed');
+});
+
+test('`*` is every name on the web, and no address or name of this machine', () => {
+  const isNamed = (name, port = 443) => isNamedHost([parseHost('*')], name, port);
+  expect(isNamed('example.com')).toBe(true);
+  expect(isNamed('example.com', 22)).toBe(false);
+  expect(
+    ['localhost', 'app.localhost', '127.0.0.1', '0x7f.1', '[::1]'].filter((name) => isNamed(name)),
+  ).toEqual([]);
+});

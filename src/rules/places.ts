@@ -1,0 +1,84 @@
+import { type Json, type JsonObject, own } from '../wire/json.ts';
+import type { Call } from './action.ts';
+import type { Params } from './params.ts';
+import { isWithin } from './pattern.ts';
+import type { Policy, Server, Tool } from './policy/policy.ts';
+import type { Place, Resource } from './resources.ts';
+import { isChange } from './scope.ts';
+
+/** In a resource, this name stands for the host of each of a call's web addresses. */
+export const EVERY_HOST = 'host';
+
+export interface Reached {
+  /** Every resource that the call can read, and those of them that it can change. */
+  readonly read: readonly Resource[];
+  readonly changed: readonly Resource[];
+}
+
+export function textsIn(args: JsonObject, names: readonly string[]): string[] {
+  const values = names.flatMap((name): (Json | undefined)[] => [own(args, name)].flat());
+  return values.filter((value) => typeof value === 'string');
+}
+
+export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Call, params: Params): Reached {
+  const args = placeOf(tool, call.args);
+  const { resources, network, endpoint } = server;
+  if (network && !tool.paths) return { read: network.at({ args }, params), changed: [] };
+
+  const isTree = tool.paths?.reach !== 'entry';
+  const at = (names: readonly string[]): Resource[] =>
+    textsIn(call.args, names).flatMap((path) => resourcesAt(policy, server, { args, path, isTree }, params));
+  const isOnline = 'builtIn' in endpoint && endpoint.builtIn === 'exec' && isChange(tool.operation);
+  const hosts = (isOnline ? server.bounds?.hosts : undefined) ?? [];
+  const changed = [
+    ...at(tool.paths?.changes ?? []),
+    ...hosts.flatMap(
+      (host) => network?.at({ args: { [EVERY_HOST]: host.replace(/:\d+$/, '') } }, params) ?? [],
+    ),
+  ];
+  if (tool.paths && (changed.length > 0 || !isChange(tool.operation))) {
+    const read = [...at(tool.paths.reads), ...changed];
+    return { read: read.length > 0 ? read : [resources.itself(params)], changed };
+  }
+  const anywhere = resources.at({ args }, params);
+  return {
+    read: [...anywhere, ...at(tool.paths?.reads ?? [])],
+    changed: isChange(tool.operation) ? anywhere : [],
+  };
+}
+
+/** An argument that a tool ignores must not narrow its label, or a search could pose as a read of one place. */
+function placeOf({ placeArguments, urlArguments }: Tool, args: JsonObject): JsonObject {
+  if (placeArguments === undefined && urlArguments.length === 0) return args;
+  const isCounted = (name: string): boolean => placeArguments?.includes(name) ?? true;
+  const place = Object.fromEntries(Object.entries(args).filter(([name]) => isCounted(name)));
+  if (urlArguments.length === 0) return place;
+  const hosts = textsIn(args, urlArguments.filter(isCounted)).map((url) => new URL(url).hostname);
+  return { ...place, [EVERY_HOST]: hosts };
+}
+
+/** A file has the labels that every server on this machine gives it, or one would launder for another. */
+export function resourcesAt(
+  policy: Policy,
+  server: Server,
+  place: Place & { path: string },
+  params: Params,
+): Resource[] {
+  const own = server.resources.at(place, params);
+  if (server.folders.length === 0) return own;
+  const others = [...policy.servers.values()].filter((other) => other !== server);
+  return [...own, ...resourcesOnDisk(others, place, params)];
+}
+
+export function resourcesOnDisk(
+  servers: Iterable<Server>,
+  place: Place & { path: string },
+  params: Params,
+): Resource[] {
+  const { path, isTree } = place;
+  return [...servers].flatMap(({ folders, resources }) => {
+    if (folders.some((folder) => isWithin(path, folder))) return resources.at(place, params);
+    const beneath = isTree ? folders.filter((folder) => isWithin(folder, path)) : [];
+    return beneath.flatMap((folder) => resources.at({ ...place, path: folder }, params));
+  });
+}
