@@ -83,6 +83,7 @@ define(
 )
   .option('--session <id>', "act as this session's lead")
   .option('--forward <url>', "listen at the agent's `a2a` address, and guard the agent at this one")
+  .option('--listen <url>', 'with --forward: listen here instead, as a replica or a webhook receiver does')
   .option('--port <number>', "the port of the agent's way out (default: any free one)", port)
   .action(async (options) => (await import('./commands/sidecar.ts')).sidecar(options));
 

@@ -1,3 +1,4 @@
+import { RECEIPT_HEADER } from '../protocols/a2a/task-receipt.ts';
 import { Cancellation } from '../transport/cancellation.ts';
 import { formatEvent } from '../transport/http-server.ts';
 import type { ServerEvent } from '../transport/message.ts';
@@ -38,13 +39,13 @@ export function signingFetch(connection: Connection, authorityNow: () => Authori
     const plain = {
       method: request.method,
       target: pathname + search,
-      headers: Object.fromEntries(request.headers),
+      headers: { ...Object.fromEntries(request.headers), [RECEIPT_HEADER]: 'verify' },
       body,
     };
     const response = await forward(connection, plain, GATEWAY_ORIGIN, { ...authority, cancellation });
     request.signal.throwIfAborted();
     const content = 'body' in response ? response.body : eventStream(response.events, cancel);
-    return new Response(content, {
+    return new Response(response.status === 204 ? null : content, {
       status: response.status,
       headers: response.headers as Record<string, string>,
     });

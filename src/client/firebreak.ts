@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { RequestListener } from 'node:http';
+import { cardSignerOf } from '../protocols/a2a/card-signature.ts';
 import type { SessionView } from '../protocols/admin.ts';
 import { parseDuration } from '../rules/policy/duration.ts';
 import { parseNarrowing } from '../rules/policy/narrowing.ts';
@@ -62,6 +63,18 @@ export class Firebreak {
     return requestListener(
       new Guard(connection, replays, inProcess(listener, connection, this.#work), console.error),
     );
+  }
+
+  /** For the A2A SDK's `verifyAgentCardSignature`: the key of a gateway or of this party, as a JWK. */
+  async cardKey(kid: string): Promise<{ kty: string; crv: string; x: string }> {
+    const { role, name, publicKey } = cardSignerOf(
+      kid,
+      this.#connection.channel.ring.rootKey,
+      systemEnvironment.now(),
+    );
+    if (role === 'gateway' || name === this.#connection.name)
+      return { kty: 'OKP', crv: 'Ed25519', x: publicKey };
+    throw new Refusal('bad_signature', 'The card is signed by another party.');
   }
 
   /** Behind `guard`: who sent the request that is being handled. */

@@ -1,3 +1,4 @@
+export { type TaskReceiptClaims, verifyTaskReceipt } from '../protocols/a2a/task-receipt.ts';
 export type { ApprovalDetail, ApprovalView } from '../protocols/approvals.ts';
 export type { Label } from '../rules/label.ts';
 export { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';

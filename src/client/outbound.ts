@@ -1,14 +1,16 @@
-import { CARD_PATH, publishCard } from '../protocols/a2a/card.ts';
-import { jsonResponse, type Response, splitTarget } from '../transport/message.ts';
+import { CARD_HEADER } from '../protocols/a2a/card.ts';
+import { RECEIPT_HEADER } from '../protocols/a2a/task-receipt.ts';
+import { type Response, splitTarget } from '../transport/message.ts';
 import { inOwnProtocol } from '../transport/refusal-forms.ts';
 import { isId, meaningfulHeaders, type Request } from '../wire/envelope.ts';
-import { type JsonObject, parseJson } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { adoptCard } from './cards.ts';
 import type { Connection, Sending } from './connection.ts';
+import { withCheckedReceipts } from './task-receipts.ts';
 
 /** A plain client can name its action with this header, and then retry safely. */
 const ACTION_HEADER = 'idempotency-key';
-const PLAIN_DOORS = /^\/(a2a\/|mcp(\/|$))/;
+const PLAIN_DOORS = /^\/(a2a|mcp)(\/|$)/;
 
 /**
  * Takes a plain A2A or MCP request to the gateway. Of its headers only those that carry meaning go on,
@@ -39,10 +41,15 @@ export async function forward(
     }
     const signed = { ...request, headers: meaningfulHeaders(request.headers) };
     const response = await connection.send(signed, { ...sending, action });
-    if (!path.endsWith(CARD_PATH) || response.status !== 200 || !('body' in response)) return response;
-    return jsonResponse(
-      publishCard(parseJson(response.body) as JsonObject, base + path.slice(0, -CARD_PATH.length)),
-    );
+    if ('body' in response && response.headers[CARD_HEADER] !== undefined)
+      return await adoptCard(connection, request, response, base);
+    if (request.headers[RECEIPT_HEADER] === undefined || !path.startsWith('/a2a/')) return response;
+    const holder = {
+      rootKey: connection.channel.ring.rootKey,
+      owner: connection.name,
+      session: sending.session,
+    };
+    return withCheckedReceipts(request, response, holder);
   } catch (error) {
     if (error instanceof Refusal) return inOwnProtocol(error, request);
     throw error;

@@ -21,6 +21,7 @@ import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
 import { Sequencer } from './audit/sequencer.ts';
 import { type Caller, callerOf } from './caller.ts';
+import { CALLBACKS, takeNotification } from './doors/a2a/notification.ts';
 import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
 import { Ledger } from './ledger.ts';
@@ -31,6 +32,8 @@ import { ToolCalls } from './tool-calls.ts';
 import { Agents } from './upstream/agents.ts';
 import { ToolServers } from './upstream/tool-servers.ts';
 import { checkVariables, type Variables } from './upstream/variables.ts';
+import { Outbox } from './webhooks/outbox.ts';
+import { type LookUp, Receivers } from './webhooks/receivers.ts';
 
 /** Everything of the outside world that a gateway touches. */
 export interface GatewayParts {
@@ -39,6 +42,8 @@ export interface GatewayParts {
   readonly dataKey: DataKey;
   readonly environment: Environment;
   readonly send: Send;
+  /** Resolves the names of webhooks. Default: the system's resolver. */
+  readonly lookUp?: LookUp;
   readonly host: Host;
   readonly variables: Variables;
   readonly report: Report;
@@ -81,7 +86,8 @@ export class Gateway implements Service {
       log: store,
       recorder,
       sequencer: new Sequencer(ledger, ring),
-      agents: new Agents(this.#channel, send, environment),
+      agents: new Agents(this.#channel, send, environment, variables),
+      outbox: new Outbox(ledger, pipeline, new Receivers(this.#channel, environment, parts.lookUp), report),
       servers,
       toolCalls: new ToolCalls(pipeline, servers, report),
       ring,
@@ -108,11 +114,13 @@ export class Gateway implements Service {
 
   async close(): Promise<void> {
     await this.services.servers.closeUnused();
+    await this.services.outbox.close();
     await this.#ledger.settled();
   }
 
   async handle(request: Request, cancellation: Cancellation): Promise<Response> {
     if (request.method === 'GET' && request.target === '/health') return jsonResponse({ status: 'ok' });
+    if (request.target.startsWith(CALLBACKS)) return takeNotification(this.services, request, cancellation);
     let authentic: Authentic;
     let caller: Caller;
     try {

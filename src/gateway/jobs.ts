@@ -1,4 +1,5 @@
 import type { Store } from '../store/store.ts';
+import { LIMITS } from '../wire/limits.ts';
 import type { Report } from '../wire/refusal.ts';
 import type { Gateway } from './gateway.ts';
 
@@ -12,6 +13,7 @@ export function startJobs(gateway: Gateway, store: Store, report: Report): () =>
   const checkpoint = (): Promise<unknown> => services.sequencer.advance();
   const stoppers = [
     repeat(checkpoint, CHECKPOINT_MS, report),
+    repeat(() => services.outbox.sendDue(), LIMITS.webhookRetryMs, report),
     repeat(() => janitor.pruneNonces(), PRUNE_MS, report),
     repeat(() => janitor.expireOld(), EXPIRE_MS, report),
   ];

@@ -40,7 +40,12 @@ export interface Reply<T extends Json> {
 /** These can end or stop work that is under way. */
 const URGENT: readonly Action['kind'][] = ['stop', 'close', 'reset', 'apply'];
 /** With these, the upstream is known to have been given nothing. */
-const UNDELIVERED: readonly RefusalCode[] = ['upstream_unreachable', 'agent_busy'];
+const UNDELIVERED: readonly RefusalCode[] = [
+  'upstream_unreachable',
+  'agent_busy',
+  'webhook_denied',
+  'unpinned',
+];
 const POLICY_CHANGED = Symbol('policy changed');
 
 /**

@@ -1,7 +1,7 @@
 import { splitTarget } from '../transport/message.ts';
 import type { Role } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
-import { serveCard } from './doors/a2a/card.ts';
+import { serveCard, serveRegistry } from './doors/a2a/card.ts';
 import { serveA2a } from './doors/a2a/door.ts';
 import { listApprovals, showApproval } from './doors/admin/approvals.ts';
 import { answerApproval, approveInAdvance } from './doors/admin/approving.ts';
@@ -30,10 +30,13 @@ const PRINCIPALS: readonly Role[] = ['principal'];
 const AGENTS: readonly Role[] = ['agent'];
 const BOTH: readonly Role[] = ['principal', 'agent'];
 
-/** In a path, `*` is one name or id. Nothing is decoded, and a trailing slash changes nothing. */
+/** In a path, `*` is one name or id, and a last `/...` is all beneath. Nothing is decoded, and a trailing slash changes nothing. */
 function route(line: string, roles: readonly Role[], handle: Handle): Route {
   const [method = '', path = ''] = line.split(' ');
-  const pattern = path.replaceAll('.', '\\.').replaceAll('*', '([\\w.:-]{1,320})');
+  const pattern = path
+    .replaceAll('.', '\\.')
+    .replaceAll('*', '([\\w.:-]{1,320})')
+    .replace('/\\.\\.\\.', '/.*');
   return { method, path: new RegExp(`^${pattern}/?$`), roles, handle };
 }
 
@@ -43,6 +46,11 @@ const ROUTES: readonly Route[] = [
   route('POST /mcp/*', AGENTS, serveMcp),
   route('POST /mcp', AGENTS, serveMcp),
   route('GET /a2a/*/.well-known/agent-card.json', BOTH, serveCard),
+  route('GET /a2a/*/.well-known/agent.json', BOTH, serveCard),
+  route('GET /a2a', BOTH, serveRegistry),
+  route('POST /a2a/*/...', BOTH, serveA2a),
+  route('GET /a2a/*/...', BOTH, serveA2a),
+  route('DELETE /a2a/*/...', BOTH, serveA2a),
   route('GET /mcp/*', AGENTS, declineMcpStream),
   route('GET /mcp', AGENTS, declineMcpStream),
 

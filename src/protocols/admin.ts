@@ -2,8 +2,11 @@ import type { Label } from '../rules/label.ts';
 import type { Params } from '../rules/params.ts';
 import type { Caps } from '../rules/policy/policy.ts';
 import type { Stops, Usage } from '../rules/state.ts';
+import type { Headers } from '../wire/envelope.ts';
 import type { JsonObject } from '../wire/json.ts';
 import type { RefusalCode } from '../wire/refusal.ts';
+import type { Method } from './a2a/methods.ts';
+import type { Endpoint } from './a2a/outward.ts';
 
 /** What the admin door answers. */
 
@@ -99,6 +102,12 @@ export interface DeliveryContext {
   readonly isLinked?: boolean | undefined;
   /** The agent has `calls` or `uses`, so what it does must be traced to one grant. */
   readonly acts?: boolean | undefined;
+  /** For such an agent: how it was asked, so that its guard can follow the task. */
+  readonly call?: { readonly endpoint: Endpoint; readonly method: Method } | undefined;
+  /** Set if this is no work, but for a webhook of the task's owner. */
+  readonly webhook?: 'challenge' | 'notification' | undefined;
+  /** Credentials for the program behind the guard. They travel here, so that they are signed. */
+  readonly headers?: Headers | undefined;
   /** How long the gateway waits through silence. */
   readonly timeoutMs: number;
 }

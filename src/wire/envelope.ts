@@ -22,6 +22,8 @@ const MEANINGFUL_HEADERS = [
   'mcp-method',
   'mcp-name',
   'last-event-id',
+  'firebreak-card',
+  'firebreak-receipt',
 ];
 
 export function meaningfulHeaders(headers: Headers): Headers {

@@ -9,6 +9,7 @@ export type SignedType =
   | 'firebreak-working'
   | 'firebreak-request'
   | 'firebreak-answer'
+  | 'firebreak-task-receipt'
   | 'firebreak-receipt'
   | 'firebreak-approval'
   | 'firebreak-approval-request';

@@ -67,7 +67,7 @@ export const LIMITS = {
   stainsKept: 100,
   /** Tasks that wait in a sidecar while its agent works under another grant. */
   sidecarQueue: 256,
-  /** How long a task waits in that queue. */
+  /** How long a task waits in that queue; at most half of its agent's `timeout`. */
   sidecarWaitMs: 60 * SECOND,
   /** Connecting to an upstream, or reading its card or tool list. */
   connectMs: 10 * SECOND,
@@ -75,6 +75,20 @@ export const LIMITS = {
   upstreamSilenceMs: 5 * MINUTE,
   /** How long a card or tool list counts as unchanged before it is read again. */
   pinRecheckMs: 30 * SECOND,
+  /** Signatures on one Agent Card that are tried. */
+  cardSignatures: 8,
+  /** Webhooks of one task. */
+  webhooksPerTask: 8,
+  /** A webhook's address, token or credentials. */
+  webhookFieldLength: 4096,
+  /** Notifications that wait for one webhook. */
+  waitingNotifications: 1000,
+  /** The content of those notifications. */
+  waitingNotificationBytes: 32 * MIB,
+  /** Tries to deliver a notification, after which all that wait for its webhook are dropped. */
+  webhookAttempts: 10,
+  /** The pause before the second try. It doubles with each further one. */
+  webhookRetryMs: SECOND,
   /** Tools of one server. */
   toolsPerServer: 10_000,
   /** Distinct calls of one agent that are remembered, to see a loop. */

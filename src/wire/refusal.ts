@@ -33,6 +33,11 @@ export const REFUSALS = {
   protected_path: { rule: 'authority', status: 403, meaning: "It would reach Firebreak's own files." },
   task_not_found: { rule: 'authority', status: 404, meaning: 'The caller has no such task.' },
   bad_reference: { rule: 'authority', status: 403, meaning: 'The reference was not given to this caller.' },
+  webhook_denied: {
+    rule: 'authority',
+    status: 403,
+    meaning: "The address is outside the owner's `webhooks`.",
+  },
   unpinned: { rule: 'authority', status: 403, meaning: 'The card or tool is not pinned, or has changed.' },
 
   trust_too_low: {
@@ -76,6 +81,7 @@ export const REFUSALS = {
   upstream_unreachable: { rule: 'delivery', status: 502, meaning: 'No connection; nothing was delivered.' },
   upstream_timeout: { rule: 'delivery', status: 504, meaning: 'No answer in time; the outcome is unknown.' },
   upstream_failed: { rule: 'delivery', status: 502, meaning: 'No valid answer; the outcome is unknown.' },
+  impossible_state: { rule: 'delivery', status: 502, meaning: 'The task cannot have come to this state.' },
   bad_answer: { rule: 'delivery', status: 502, meaning: 'The answer is not signed for this request.' },
   cancelled: { rule: 'delivery', status: 499, meaning: 'The caller went away.' },
   no_sandbox: { rule: 'delivery', status: 503, meaning: 'No sandbox works here; nothing was run.' },

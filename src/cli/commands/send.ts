@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../../client/connection.ts';
+import { refusalInA2aError } from '../../protocols/a2a/errors.ts';
 import { A2A_VERSION } from '../../protocols/a2a/message.ts';
 import { Reply } from '../../protocols/a2a/reply.ts';
-import { refusalInA2aError } from '../../protocols/a2a/request.ts';
 import { endingOf, readTask, readUpdate, statusOf, type Update } from '../../protocols/a2a/update.ts';
 import type { SessionView } from '../../protocols/admin.ts';
 import { readRpcOutcome, rpcRequest } from '../../protocols/json-rpc.ts';

@@ -7,6 +7,7 @@ import { printResult, report, untilInterrupted } from '../terminal.ts';
 interface Options extends CommonOptions {
   readonly session?: string;
   readonly forward?: string;
+  readonly listen?: string;
   readonly port?: number;
 }
 
@@ -16,6 +17,7 @@ export async function sidecar(options: Options): Promise<void> {
   const { as, session, port, forward } = options;
   if (as === undefined) throw new BadUse('Say whose sidecar this is with --as.');
   if (session !== undefined && !isId(session)) throw new BadUse('That is not a session id.');
+  if (options.listen !== undefined && forward === undefined) throw new BadUse('--listen needs --forward.');
   const secret = process.env.FIREBREAK_SIDECAR_SECRET || undefined;
   if (secret !== undefined && !/^[\w-]{22,}$/.test(secret)) {
     throw new BadUse('FIREBREAK_SIDECAR_SECRET must be at least 22 random letters and digits.');
@@ -46,17 +48,20 @@ async function inboundFor(
   if (!/^https?:/i.test(forward) || !URL.canParse(forward)) {
     throw new BadUse('--forward takes a full address, such as http://127.0.0.1:5101.');
   }
-  const { loadPolicy } = await import('../policy-file.ts');
-  const address = (await loadPolicy(options)).policy.agents.get(name)?.url;
-  if (address === undefined)
-    throw new BadUse(`--forward needs \`agents.${name}.a2a\` in the policy: the sidecar listens there.`);
-  const { origin, protocol, hostname } = new URL(address);
-  if (protocol !== 'http:' || !LOOPBACK_HOST.test(hostname)) {
-    throw new BadUse(
-      `The sidecar listens with plain HTTP on loopback only, and \`agents.${name}.a2a\` is ${address}.`,
-    );
-  }
+  const address = options.listen ?? (await addressInPolicy(name, options));
+  const { origin, protocol, hostname } = URL.canParse(address) ? new URL(address) : ({} as URL);
+  if (protocol !== 'http:' || !LOOPBACK_HOST.test(hostname))
+    throw new BadUse(`The sidecar listens with plain HTTP on loopback only, and so not at ${address}.`);
   if (origin === new URL(forward).origin)
     throw new BadUse(`The sidecar takes ${address}. Move the agent to another port.`);
   return { address, forward };
+}
+
+async function addressInPolicy(name: string, options: Options): Promise<string> {
+  const { loadPolicy } = await import('../policy-file.ts');
+  const address = (await loadPolicy(options)).policy.agents.get(name)?.url;
+  if (address !== undefined) return address;
+  throw new BadUse(
+    `--forward needs --listen, or \`agents.${name}.a2a\` in the policy: the sidecar listens there.`,
+  );
 }

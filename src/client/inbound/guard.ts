@@ -1,12 +1,19 @@
-import { CARD_PATH } from '../../protocols/a2a/card.ts';
+import { EXTENDED_QUERY, endpointsOf, isCardPath } from '../../protocols/a2a/card.ts';
+import { writeCall } from '../../protocols/a2a/outward.ts';
 import type { DeliveryContext } from '../../protocols/admin.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { type Authentic, unsignedRefusal } from '../../transport/channel.ts';
 import type { Service } from '../../transport/http-server.ts';
-import { type Response, refusalResponse, type WholeResponse } from '../../transport/message.ts';
+import {
+  emptyResponse,
+  type Response,
+  refusalResponse,
+  type WholeResponse,
+} from '../../transport/message.ts';
 import type { Request, RequestClaims } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { passGates } from '../../wire/gates.ts';
+import { type JsonObject, parseJson } from '../../wire/json.ts';
 import { asRefusal, Refusal, type Report } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import type { ReplayGuard } from './replay-guard.ts';
@@ -32,8 +39,20 @@ export class Guard implements Service {
     const authentic = this.connection.channel.authenticate(request);
     try {
       const work = await this.#admit(authentic);
-      const headers = { ...authentic.claims.headers, accept: request.headers.accept };
-      return await authentic.answer(await this.deliver({ ...request, headers }, work, cancellation));
+      // The signature on the answer is the proof that the gateway asks for.
+      if (work?.webhook === 'challenge') return await authentic.answer(emptyResponse(204));
+      const { claims } = authentic;
+      const credentials = (claims.context as DeliveryContext | undefined)?.headers;
+      const plain = {
+        ...request,
+        headers: { ...credentials, ...claims.headers, accept: request.headers.accept },
+      };
+      const isExtended = !work && request.target.endsWith(EXTENDED_QUERY);
+      return await authentic.answer(
+        await (isExtended
+          ? this.#extendedCard(plain, cancellation)
+          : this.deliver(plain, work, cancellation)),
+      );
     } catch (error) {
       return authentic.answer(refusalResponse(asRefusal(error, this.report)));
     }
@@ -43,9 +62,27 @@ export class Guard implements Service {
     return unsignedRefusal(refusal, refusalResponse(refusal));
   }
 
+  /** The guard writes this call itself, so that a principal can send the agent nothing else. */
+  async #extendedCard(request: Request, cancellation: Cancellation): Promise<Response> {
+    const response = await this.deliver(
+      { ...request, target: withoutExtended(request.target) },
+      undefined,
+      cancellation,
+    );
+    if (response.status !== 200 || !('body' in response)) return response;
+    const [endpoint] = endpointsOf(parseJson(response.body) as JsonObject);
+    if (!endpoint) return emptyResponse(404);
+    const call = writeCall(endpoint, 'GetExtendedAgentCard', {});
+    return this.deliver(
+      { ...call, headers: { ...request.headers, ...call.headers } },
+      undefined,
+      cancellation,
+    );
+  }
+
   async #admit({ sender, claims }: Authentic): Promise<Work | undefined> {
-    const isCard =
-      claims.method === 'GET' && claims.target.endsWith(`/${CARD_PATH}`) && !claims.target.includes('?');
+    const path = claims.method === 'GET' ? withoutExtended(claims.target) : '';
+    const isCard = isCardPath(path) && !path.includes('?');
     // Before the nonce is kept, so that another agent cannot fill our memory.
     if (sender.role !== 'gateway' && !(sender.role === 'principal' && isCard)) {
       throw new Refusal(
@@ -69,6 +106,10 @@ export class Guard implements Service {
     if (isCard) return undefined;
     return { ...(claims.context as DeliveryContext), session: claims.session as string, grant: claims.grant };
   }
+}
+
+function withoutExtended(target: string): string {
+  return target.endsWith(EXTENDED_QUERY) ? target.slice(0, -EXTENDED_QUERY.length) : target;
 }
 
 function binding({ session, grant, context }: RequestClaims, now: number): Refusal | undefined {

@@ -1,22 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  endingOf,
-  idsOf,
-  isSettled,
-  readTask,
-  readUpdate,
-  statusOf,
-  type Update,
-} from '../../protocols/a2a/update.ts';
-import { parseRpcRequest, readRpcOutcome, rpcRequest } from '../../protocols/json-rpc.ts';
-import { discard, jsonBody, type Response, type ServerEvent } from '../../transport/message.ts';
+import type { Method } from '../../protocols/a2a/methods.ts';
+import { readWork, writeCall } from '../../protocols/a2a/outward.ts';
+import { closesStream, endingOf, idsOf, statusOf, type Update } from '../../protocols/a2a/update.ts';
+import { discard, type Response, type ServerEvent } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
-import { type JsonObject, parseJson } from '../../wire/json.ts';
 import type { Connection } from '../connection.ts';
 import type { Work } from './work.ts';
 
 const FIRST_POLL_MS = 20;
 const SLOWEST_POLL_MS = 500;
+const WAITING: readonly unknown[] = ['TASK_STATE_INPUT_REQUIRED', 'TASK_STATE_AUTH_REQUIRED'];
 
 export interface Watched {
   readonly connection: Connection;
@@ -38,7 +31,11 @@ export class TaskWatch {
   #task: string | undefined;
   #isAtWork = false;
 
-  constructor(private readonly watched: Watched) {}
+  readonly #call: NonNullable<Work['call']>;
+
+  constructor(private readonly watched: Watched) {
+    this.#call = watched.work.call as NonNullable<Work['call']>;
+  }
 
   /** Gives the agent's response as it is. */
   async run(): Promise<Response> {
@@ -46,7 +43,7 @@ export class TaskWatch {
     try {
       response = await this.watched.ask(this.watched.request);
       if ('events' in response) return { ...response, events: this.#follow(response.events) };
-      this.#note(response.body, readUpdate);
+      this.#note(response.body, this.#call.method);
       return response;
     } finally {
       if (!response || 'body' in response) void this.#finish();
@@ -56,7 +53,7 @@ export class TaskWatch {
   async *#follow(events: AsyncIterable<readonly ServerEvent[]>): AsyncGenerator<readonly ServerEvent[]> {
     try {
       for await (const batch of events) {
-        for (const { data } of batch) this.#note(data, readUpdate);
+        for (const { data } of batch) this.#note(data, this.#call.method);
         yield batch;
       }
     } finally {
@@ -64,13 +61,15 @@ export class TaskWatch {
     }
   }
 
-  #note(text: Buffer | string, read: (result: JsonObject) => Update): Update | undefined {
+  #note(text: Buffer | string, method: Method): Update | undefined {
     try {
-      const outcome = readRpcOutcome(parseJson(text));
-      const update = outcome && 'result' in outcome ? read(outcome.result) : undefined;
+      const received = readWork(this.#call.endpoint, method, text);
+      const update = 'error' in received ? undefined : received;
       this.#task ??= update && idsOf(update).task;
-      this.#isAtWork =
-        update !== undefined && !isSettled(update) && statusOf(update)?.state !== 'TASK_STATE_AUTH_REQUIRED';
+      // A send that does not wait may be answered with the state from before it, so only a later look counts.
+      const isSnapshot = update?.task !== undefined && method !== 'GetTask';
+      const waits = update !== undefined && !isSnapshot && WAITING.includes(statusOf(update)?.state);
+      this.#isAtWork = update !== undefined && !closesStream(update) && !waits;
       return update;
     } catch {
       // The gateway tells the caller of an answer that is not A2A.
@@ -90,8 +89,8 @@ export class TaskWatch {
 
   async #poll(): Promise<Update | undefined> {
     const { work, request, ask, lastActivity } = this.watched;
-    const { tenant } = parseRpcRequest(request.body).params;
-    const body = jsonBody(rpcRequest(1, 'GetTask', { id: this.#task, tenant, historyLength: 0 }));
+    const get = writeCall(this.#call.endpoint, 'GetTask', { id: this.#task, historyLength: 0 });
+    const poll = { ...get, headers: { ...request.headers, accept: 'application/json' } };
     const began = Date.now();
     const endsAt = (): number =>
       Math.min(Math.max(began, lastActivity()) + work.timeoutMs, work.expiresAt ?? began);
@@ -102,14 +101,9 @@ export class TaskWatch {
       wait = Math.min(wait * 2, SLOWEST_POLL_MS)
     ) {
       await sleep(wait, undefined, { ref: false });
-      const response = await ask({
-        ...request,
-        headers: { ...request.headers, accept: 'application/json' },
-        body,
-      });
+      const response = await ask(poll);
       discard(response);
-      last =
-        'body' in response ? this.#note(response.body, (result) => ({ task: readTask(result) })) : undefined;
+      last = 'body' in response ? this.#note(response.body, 'GetTask') : undefined;
     }
     return last;
   }

@@ -10,6 +10,7 @@ import { Guard } from '../inbound/guard.ts';
 import { ReplayGuard } from '../inbound/replay-guard.ts';
 import { forward } from '../outbound.ts';
 import { toAgent } from './to-agent.ts';
+import { Traces } from './traces.ts';
 import { Turns } from './turns.ts';
 
 export interface SidecarOptions {
@@ -30,8 +31,11 @@ export async function startSidecar(options: SidecarOptions): Promise<Listening> 
   const { connection, session, port, inbound, report } = options;
   const secret = options.secret ?? systemEnvironment.random(24).toString('base64url');
   const turns = new Turns();
+  const traces = new Traces();
+  const authorityOf = ({ headers }: Request): Authority =>
+    turns.stamp() ?? traces.stamp(headers) ?? { session };
   const base = (): string => `${outward.url}/${secret}`;
-  const service = outboundService(connection, secret, base, () => turns.stamp() ?? { session }, report);
+  const service = outboundService(connection, secret, base, authorityOf, report);
   const outward = await listen(requestListener(service), port);
 
   let inward: Listening | undefined;
@@ -43,7 +47,12 @@ export async function startSidecar(options: SidecarOptions): Promise<Listening> 
         connection.home.guardPath(`${connection.name}@${inboundPort}`),
         systemEnvironment,
       );
-      const guard = new Guard(connection, replays, toAgent(inbound.forward, connection, turns), report);
+      const guard = new Guard(
+        connection,
+        replays,
+        toAgent(inbound.forward, connection, turns, traces),
+        report,
+      );
       inward = await listen(
         requestListener(guard),
         Number(inboundPort || 80),
@@ -61,7 +70,7 @@ function outboundService(
   connection: Connection,
   secret: string,
   base: () => string,
-  authorityNow: () => Authority,
+  authorityOf: (request: Request) => Authority,
   report: Report,
 ): Service {
   const secretDigest = digest(secret);
@@ -80,7 +89,7 @@ function outboundService(
           'Nothing is offered at this path.',
           'Use the address that the sidecar printed.',
         );
-      return forward(connection, inner, base(), { ...authorityNow(), cancellation });
+      return forward(connection, inner, base(), { ...authorityOf(request), cancellation });
     },
     refuse(refusal, request) {
       const inner = behindSecret(request);

@@ -1,4 +1,4 @@
-import { cardTargets } from '../../protocols/a2a/card.ts';
+import { cardTargets, isCardPath } from '../../protocols/a2a/card.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { discard, type Response } from '../../transport/message.ts';
 import type { Headers, Request } from '../../wire/envelope.ts';
@@ -7,31 +7,38 @@ import type { Connection } from '../connection.ts';
 import type { Deliver } from '../inbound/guard.ts';
 import { TaskWatch } from '../inbound/task-watch.ts';
 import type { Work } from '../inbound/work.ts';
+import type { Traces } from './traces.ts';
 import type { Turns } from './turns.ts';
 
 /** Delivers to an unchanged agent at an address of its own. */
-export function toAgent(address: string, connection: Connection, turns: Turns): Deliver {
+export function toAgent(address: string, connection: Connection, turns: Turns, traces: Traces): Deliver {
   const { origin } = new URL(address);
   const send = (request: Request, timeoutMs: number, cancellation?: Cancellation): Promise<Response> =>
     connection.http.send({ origin, name: connection.name, timeoutMs }, request, cancellation);
 
   async function readCard(request: Request): Promise<Response> {
-    const [first, fallback] = cardTargets(address) as [string, string?];
-    const response = await send({ ...request, target: first }, LIMITS.connectMs);
-    if (response.status === 200 || fallback === undefined) return response;
-    discard(response);
-    return send({ ...request, target: fallback }, LIMITS.connectMs);
+    const targets = cardTargets(address);
+    for (;;) {
+      const response = await send({ ...request, target: targets.shift() as string }, LIMITS.connectMs);
+      if (response.status === 200 || targets.length === 0) return response;
+      discard(response);
+    }
   }
 
   return async (plain, work, cancellation) => {
-    if (!work) return readCard(plain);
-    const request = { ...plain, headers: { ...plain.headers, ...callerHeaders(work) } };
-    if (work.grant === undefined || !work.acts) return send(request, work.timeoutMs, cancellation);
+    if (!work) return isCardPath(plain.target) ? readCard(plain) : send(plain, LIMITS.connectMs);
+    const told = { ...plain, headers: { ...plain.headers, ...callerHeaders(work) } };
+    if (work.grant === undefined || !(work.acts || work.webhook))
+      return send(told, work.timeoutMs, cancellation);
 
-    const done = await turns.take(work, cancellation);
+    const { headers, done } = work.isLinked
+      ? traces.begin(work)
+      : { headers: {}, done: await turns.take(work, cancellation) };
+    const request = { ...told, headers: { ...told.headers, ...headers } };
     // The caller's leaving does not stop the agent, so it does not end the turn. If it did, what the agent
     // still does for this task would be done under the next one's grant.
     const ask = (each: Request): Promise<Response> => send(each, work.timeoutMs);
+    if (work.webhook) return ask(request).finally(done);
     return new TaskWatch({
       connection,
       work,

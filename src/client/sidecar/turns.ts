@@ -2,6 +2,7 @@ import type { Cancellation } from '../../transport/cancellation.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { Authority } from '../connection.ts';
+import type { Work } from '../inbound/work.ts';
 
 type Release = () => void;
 
@@ -22,15 +23,14 @@ export class Turns {
   #waiting: Waiter[] = [];
   lastActivity = 0;
 
-  constructor(private readonly waitMs: number = LIMITS.sidecarWaitMs) {}
-
   /** The grant for a call that the agent makes now. */
   stamp(): Authority | undefined {
     this.lastActivity = Date.now();
     return this.#current;
   }
 
-  take({ session, grant }: Authority, cancellation: Cancellation): Promise<Release> {
+  /** The wait ends well before the gateway's patience does, so that the caller learns why nothing happened. */
+  take({ session, grant, timeoutMs }: Work, cancellation: Cancellation): Promise<Release> {
     const authority = { session, grant };
     return new Promise((resolve, reject) => {
       if (!this.#current || isSame(this.#current, authority)) return resolve(this.#enter(authority));
@@ -40,7 +40,7 @@ export class Turns {
         this.#waiting = this.#waiting.filter((each) => each !== waiter);
         reject(reason);
       };
-      const timer = setTimeout(() => leave(busy()), this.waitMs);
+      const timer = setTimeout(() => leave(busy()), Math.min(LIMITS.sidecarWaitMs, timeoutMs / 2));
       const waiter: Waiter = {
         authority,
         start(release: Release): void {

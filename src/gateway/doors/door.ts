@@ -11,6 +11,7 @@ import type { ToolCalls } from '../tool-calls.ts';
 import type { Agents } from '../upstream/agents.ts';
 import type { ToolServers } from '../upstream/tool-servers.ts';
 import type { Variables } from '../upstream/variables.ts';
+import type { Outbox } from '../webhooks/outbox.ts';
 
 /** What doors work with. They can read the store, and can write it only through the pipeline. */
 export interface Services {
@@ -20,6 +21,7 @@ export interface Services {
   readonly recorder: Pick<Recorder, 'readFacts'>;
   readonly sequencer: Sequencer;
   readonly agents: Agents;
+  readonly outbox: Outbox;
   readonly servers: ToolServers;
   readonly toolCalls: ToolCalls;
   readonly ring: KeyRing;

@@ -1,27 +1,24 @@
-import { cardTargets, type Endpoint, endpointOf } from '../../protocols/a2a/card.ts';
-import { A2A_VERSION } from '../../protocols/a2a/message.ts';
+import { endpointsOf } from '../../protocols/a2a/card.ts';
+import type { Endpoint } from '../../protocols/a2a/outward.ts';
 import type { PinnedAgent } from '../../rules/policy/lock.ts';
 import type { Agent } from '../../rules/policy/policy.ts';
-import { unpinned } from '../../rules/seven/authority.ts';
-import type { Cancellation } from '../../transport/cancellation.ts';
-import { type Channel, type Peer, REFUSAL_HEADER } from '../../transport/channel.ts';
-import { discard, EMPTY_BODY, type Response, type Send } from '../../transport/message.ts';
-import { digestOfJson } from '../../wire/digest.ts';
-import type { Binding, Request } from '../../wire/envelope.ts';
-import { type Environment, newId } from '../../wire/environment.ts';
-import { isObject, type JsonObject, parseJson } from '../../wire/json.ts';
+import type { Channel } from '../../transport/channel.ts';
+import type { Send } from '../../transport/message.ts';
+import type { Environment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
-import { invalidAnswer } from './link.ts';
-import { Recent } from './recent.ts';
+import { Credentials } from './credentials.ts';
+import { Replica } from './replica.ts';
+import type { Variables } from './variables.ts';
 
 interface Known {
-  readonly peer: Peer;
-  readonly card: Recent<void>;
+  readonly first: Replica;
+  /** From the one that was chosen longest ago. */
+  readonly replicas: Replica[];
   readonly endpoint: Endpoint | undefined;
 }
 
-/** The A2A agents that work is delivered to. Each must have an address. */
+/** The A2A agents that work is delivered to. */
 export class Agents {
   readonly #known = new WeakMap<Agent, Known>();
 
@@ -29,91 +26,66 @@ export class Agents {
     private readonly channel: Channel,
     private readonly transport: Send,
     private readonly environment: Environment,
+    private readonly variables: Variables,
   ) {}
 
   endpointOf(agent: Agent): Endpoint {
     const { endpoint } = this.#of(agent);
-    if (!endpoint)
-      throw new Refusal('unsupported', `${agent.name} does not offer A2A ${A2A_VERSION} over JSON-RPC.`);
-    return endpoint;
+    if (endpoint) return endpoint;
+    throw new Refusal('unsupported', `${agent.name} offers neither JSON-RPC nor REST, in A2A 1.0 or 0.3.`);
   }
 
-  /** An agent that was pinned behind a guard gets signed requests, and must sign. Others get nothing of ours. */
-  async send(
-    agent: Agent,
-    request: Request,
-    binding: Binding,
-    cancellation: Cancellation,
-  ): Promise<Response> {
-    const { peer, card } = this.#of(agent);
-    try {
-      if (!agent.pin?.guarded) return await this.transport(peer, request, cancellation);
-      return await this.channel.send(peer, request, binding, cancellation);
-    } catch (error) {
-      // What comes back at this address may be another program.
-      if (!cancellation.reason) card.forget();
-      throw error;
-    }
-  }
-
-  /** `isFresh` reads the card again even if it was read a moment ago. */
-  checkPin(agent: Agent, isFresh = false): Promise<void> {
-    const { card } = this.#of(agent);
-    if (isFresh) card.forget();
-    return card.get(async () => {
-      const live = await this.readCard(agent, agent.pin?.guarded);
-      if (live.digest !== agent.pin?.digest)
-        throw unpinned(`The card of ${agent.name} has changed since it was pinned.`);
-      if (live.guarded !== agent.pin.guarded)
-        throw unpinned(`${agent.name} has got a guard since it was pinned.`);
-    });
-  }
-
-  /** Unless it is known to have a guard, the agent is first asked as a stranger would ask. */
-  async readCard(agent: Agent, isGuarded = false): Promise<PinnedAgent> {
-    const peer = { ...this.#of(agent).peer, timeoutMs: LIMITS.connectMs };
-    let guarded = isGuarded;
-    let status = 0;
-    for (const target of cardTargets(agent.url as string)) {
-      const request = { method: 'GET', target, headers: { 'a2a-version': A2A_VERSION }, body: EMPTY_BODY };
-      let response = guarded ? undefined : await this.transport(peer, request);
-      guarded ||= response?.headers[REFUSAL_HEADER] !== undefined;
-      if (guarded || !response)
-        response = await this.channel.send(peer, request, { action: newId(this.environment) });
-      if (response.status === 200 && 'body' in response) {
-        const card = parseCard(agent, response.body);
-        return { digest: digestOfJson(card), guarded, card };
+  /** The least busy replica that is up and shows the pinned card. */
+  async choose(agent: Agent, isFresh = false): Promise<Replica> {
+    const { first, replicas } = this.#of(agent);
+    if (replicas.length === 1) return first.checkPin(isFresh).then(() => first);
+    const now = this.environment.now();
+    const hasFailed = ({ failedAt }: Replica): number => Number(now - failedAt < LIMITS.pinRecheckMs);
+    let failure: unknown;
+    for (const replica of [...replicas].sort((a, b) => hasFailed(a) - hasFailed(b) || a.load - b.load)) {
+      replicas.push(...replicas.splice(replicas.indexOf(replica), 1));
+      try {
+        await replica.checkPin(isFresh);
+        return replica;
+      } catch (error) {
+        replica.failedAt = now;
+        failure ??= error;
       }
-      discard(response);
-      status = response.status;
     }
-    const remedy = 'Check that the agent itself is running, and its `a2a` address.';
+    throw failure;
+  }
+
+  /** A task stays with the replica that began it. */
+  replicaAt(agent: Agent, address: string | undefined): Replica {
+    const { first, replicas } = this.#of(agent);
+    const replica = address === undefined ? first : replicas.find((each) => each.address === address);
+    if (replica) return replica;
     throw new Refusal(
       'upstream_unreachable',
-      `${agent.name} has no Agent Card to show (HTTP ${status}).`,
-      remedy,
+      `The replica of ${agent.name} that had this task is gone.`,
+      'Start anew.',
     );
+  }
+
+  survey(agent: Agent): Promise<PinnedAgent> {
+    return this.#of(agent).first.survey();
   }
 
   #of(agent: Agent): Known {
     let known = this.#known.get(agent);
     if (!known) {
-      const { name, timeoutMs, signing } = agent;
-      const { origin } = new URL(agent.url as string);
-      const peer: Peer = { name, role: 'agent', origin, timeoutMs, isAsymmetric: signing === 'ed25519' };
-      known = { peer, card: new Recent(this.environment), endpoint: agent.pin && endpointOf(agent.pin.card) };
+      if (agent.url === undefined) throw new Refusal('not_found', `${agent.name} has no address.`);
+      const { channel, transport, environment, variables } = this;
+      const credentials = Credentials.areNeededBy(agent)
+        ? new Credentials(agent, transport, environment, variables)
+        : undefined;
+      const at = (address: string): Replica =>
+        new Replica(agent, address, { channel, transport, environment, credentials });
+      const first = at(agent.url);
+      const replicas = [first, ...agent.access.replicas.map(at)];
+      known = { first, replicas, endpoint: agent.pin && endpointsOf(agent.pin.card)[0] };
       this.#known.set(agent, known);
     }
     return known;
   }
-}
-
-function parseCard({ name }: Agent, body: Buffer): JsonObject {
-  try {
-    const card = parseJson(body);
-    if (isObject(card)) return card;
-  } catch {
-    // Refused below, in our own words.
-  }
-  throw invalidAnswer(name, 'as an Agent Card');
 }

@@ -39,7 +39,7 @@ export async function surveyUpstreams(
   const log = (server: string, line: string): void =>
     void logs.set(server, [...(logs.get(server) ?? []), line].slice(-LOG_LINES));
   const servers = new ToolServers({ send, environment, variables: process.env, folder: policy.folder, log });
-  const agents = ring && new Agents(new Channel(ring, send, environment), send, environment);
+  const agents = ring && new Agents(new Channel(ring, send, environment), send, environment, process.env);
 
   const failures: Survey['failures'][number][] = [];
   async function readEach<U extends { name: string }, T>(
@@ -65,7 +65,7 @@ export async function surveyUpstreams(
   try {
     const lock: Lock = {
       version: 1,
-      agents: agents ? await readEach(addressed, old.agents, (agent) => agents.readCard(agent)) : {},
+      agents: agents ? await readEach(addressed, old.agents, (agent) => agents.survey(agent)) : {},
       servers: await readEach(
         [...policy.servers.values()].filter(
           (server) => !server.isInProcess && !('builtIn' in server.endpoint),
@@ -92,8 +92,11 @@ function changesBetween(old: Lock, now: Lock): PinChange[] {
 
 function pinsOf({ agents, servers }: Lock): Map<string, { mark: string; shown: JsonObject }> {
   const pins = new Map<string, { mark: string; shown: JsonObject }>();
-  for (const [name, { digest, guarded, card }] of Object.entries(agents)) {
-    pins.set(name, { mark: `${digest} ${guarded}`, shown: { guarded, card } });
+  for (const [name, { digest, guarded, card, extended }] of Object.entries(agents)) {
+    pins.set(name, {
+      mark: `${digest} ${guarded} ${extended?.digest}`,
+      shown: { guarded, card, extendedCard: extended?.card },
+    });
   }
   for (const [server, { tools }] of Object.entries(servers)) {
     for (const [tool, { digest, definition }] of Object.entries(tools))

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, writeJson } from '../../wire/json.ts';
+import { isObject, type Json, type JsonObject, without, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { jsonInText } from '../content.ts';
@@ -23,7 +23,29 @@ const readMessageFields = objectReader('A message', [
   'parts',
   'metadata',
   'extensions',
+  'kind',
+  'content',
 ]);
+const readPartFields = objectReader('A part', [
+  'text',
+  'raw',
+  'url',
+  'data',
+  'filename',
+  'mediaType',
+  'metadata',
+  'kind',
+  'file',
+]);
+
+/** The key in `metadata` that belongs to the gateway. What a party puts there never reaches another. */
+export const OUR_METADATA = 'firebreak';
+
+export function withoutOurs(metadata: Json | undefined): Json | undefined {
+  return isObject(metadata) && OUR_METADATA in metadata ? without(metadata, OUR_METADATA) : metadata;
+}
+
+const ROLES = ['ROLE_UNSPECIFIED', 'ROLE_USER', 'ROLE_AGENT'];
 
 export function readMessage(value: Json | undefined): Message {
   const fields = readMessageFields(value);
@@ -31,6 +53,7 @@ export function readMessage(value: Json | undefined): Message {
   return {
     ...fields,
     messageId: readId(fields.messageId, 'messageId') ?? '',
+    role: typeof fields.role === 'number' ? ROLES[fields.role] : fields.role,
     taskId: readId(fields.taskId, 'taskId'),
     contextId: readId(fields.contextId, 'contextId'),
     referenceTaskIds:
@@ -46,9 +69,19 @@ export function readList(value: Json | undefined, field: string): Json[] {
 }
 
 export function readParts(value: Json | undefined): JsonObject[] {
-  const parts = readList(value, 'parts');
-  if (parts.every(isObject)) return parts;
-  throw new Refusal('malformed', 'Each of `parts` must be an object.');
+  return readList(value, 'parts').map(readPart);
+}
+
+/** Readers differ on which content they take from a part that has two, and on what they make of a wrong type. */
+function readPart(value: Json): JsonObject {
+  const part = readPartFields(value);
+  const texts = [part.text, part.raw, part.url].filter((each) => each !== undefined);
+  if (
+    texts.length + (part.data === undefined ? 0 : 1) <= 1 &&
+    texts.every((each) => typeof each === 'string')
+  )
+    return part;
+  throw new Refusal('malformed', 'A part holds one of `text`, `raw` and `url`, as text; or `data`.');
 }
 
 /** In protobuf's JSON form an empty id is no id. */

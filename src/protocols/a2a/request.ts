@@ -1,94 +1,69 @@
-import type { Headers } from '../../wire/envelope.ts';
-import { isObject, type Json, type JsonObject, without } from '../../wire/json.ts';
+import { isObject, type Json, type JsonObject } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
-import { type RpcError, type RpcRequest, rpcCodeOf, withRpcCode } from '../json-rpc.ts';
 import { objectReader } from '../spelling.ts';
-import { A2A_VERSION, type Message, readMessage, requireId } from './message.ts';
+import { type Message, OUR_METADATA, readId, readMessage, requireId, withoutOurs } from './message.ts';
+import { type PushConfig, readPushConfig } from './push.ts';
+import { readState, type TaskState } from './states.ts';
 
-export const A2A_CODES = {
-  taskNotFound: -32001,
-  pushNotSupported: -32003,
-  unsupportedOperation: -32004,
-  versionNotSupported: -32009,
-} as const;
+/** The parameters of each method, read strictly from the form of 1.0. */
 
-/** The key in a request's `metadata` that is addressed to the gateway. It never passes upstream. */
-const OUR_METADATA = 'firebreak';
-
-export type SendParams = JsonObject & { message: Message };
+export type SendParams = JsonObject & { message: Message; configuration?: JsonObject | undefined };
 
 export interface SendRequest {
-  readonly method: 'SendMessage' | 'SendStreamingMessage';
+  /** Without the parts that are addressed to the gateway, which follow. */
   readonly params: SendParams;
+  readonly tenant: string | undefined;
   /** `metadata.firebreak.narrow`, not yet read. */
   readonly narrow: Json | undefined;
+  readonly push: PushConfig | undefined;
 }
 
-export interface TaskRequest {
-  readonly method: 'GetTask' | 'CancelTask';
-  readonly task: string;
-  readonly historyLength: number | undefined;
-}
-
-export type A2aRequest = SendRequest | TaskRequest;
-
-export function isSend(method: string): method is SendRequest['method'] {
-  return method === 'SendMessage' || method === 'SendStreamingMessage';
-}
-
-export function readA2aRequest({ method, params }: RpcRequest, headers: Headers): A2aRequest {
-  if (!/^1\.0(\.\d+)?$/.test(headers['a2a-version'] ?? '')) {
-    const remedy = `Send the header A2A-Version: ${A2A_VERSION}.`;
-    throw withRpcCode(
-      'unsupported',
-      A2A_CODES.versionNotSupported,
-      'This A2A version is not offered.',
-      remedy,
-    );
-  }
-  if (isSend(method)) return readSend(method, params);
-  if (method === 'GetTask' || method === 'CancelTask') {
-    const fields = readTaskParams(params);
-    return {
-      method,
-      task: requireId(fields.id, 'id'),
-      historyLength: readHistoryLength(fields.historyLength),
-    };
-  }
-  throw new Refusal('unsupported', 'This A2A method is not offered.');
-}
-
-const readSendParams = objectReader('`params`', ['tenant', 'message', 'configuration', 'metadata']);
-const readTaskParams = objectReader('`params`', ['tenant', 'id', 'historyLength', 'metadata']);
+const readSendParams = objectReader('`params`', [
+  'tenant',
+  'message',
+  'request',
+  'configuration',
+  'metadata',
+]);
 const readConfiguration = objectReader('`configuration`', [
   'acceptedOutputModes',
   'historyLength',
   'returnImmediately',
   'taskPushNotificationConfig',
   'pushNotificationConfig',
+  'pushNotification',
+  'blocking',
 ]);
 
-function readSend(method: SendRequest['method'], params: JsonObject): SendRequest {
-  const fields = readSendParams(params);
+export function readSend(params: JsonObject): SendRequest {
+  const { tenant, ...fields } = readSendParams(params);
   const message = readMessage(fields.message);
   requireId(message.messageId, 'messageId');
   if ((message.referenceTaskIds?.length ?? 0) > LIMITS.referencesPerMessage) {
     throw new Refusal('too_large', `The message points to more than ${LIMITS.referencesPerMessage} tasks.`);
   }
-  const configuration =
-    fields.configuration === undefined ? undefined : readConfiguration(fields.configuration);
-  if ((configuration?.taskPushNotificationConfig ?? configuration?.pushNotificationConfig) !== undefined) {
-    throw withRpcCode('unsupported', A2A_CODES.pushNotSupported, 'Push notifications are not offered.');
+  const { taskPushNotificationConfig: push, ...configuration } = readConfiguration(
+    fields.configuration ?? {},
+  );
+  // As unknown fields these would pass, and an agent that speaks 0.3 would act on them unjudged.
+  if (
+    (fields.request ?? configuration.pushNotificationConfig ?? configuration.pushNotification) !== undefined
+  ) {
+    const remedy = 'In 1.0, write `message` and `taskPushNotificationConfig`.';
+    throw new Refusal('malformed', 'The request has a field of A2A 0.3.', remedy);
   }
-  const ours = isObject(fields.metadata) ? fields.metadata[OUR_METADATA] : undefined;
-  const metadata =
-    ours === undefined ? fields.metadata : without(fields.metadata as JsonObject, OUR_METADATA);
-  // The tenant is the pinned card's to name, not the caller's.
+  message.metadata = withoutOurs(message.metadata);
   return {
-    method,
-    params: { ...fields, tenant: undefined, message, configuration, metadata },
-    narrow: readNarrow(ours),
+    params: {
+      ...fields,
+      message,
+      configuration: fields.configuration === undefined ? undefined : configuration,
+      metadata: withoutOurs(fields.metadata),
+    },
+    tenant: readId(tenant, 'tenant'),
+    narrow: readNarrow(isObject(fields.metadata) ? fields.metadata[OUR_METADATA] : undefined),
+    push: push === undefined ? undefined : readPushConfig(push),
   };
 }
 
@@ -98,35 +73,75 @@ function readNarrow(ours: Json | undefined): Json | undefined {
   throw new Refusal('malformed', '`metadata.firebreak` takes only `narrow`.');
 }
 
-function readHistoryLength(value: Json | undefined): number | undefined {
-  if (value === undefined || (typeof value === 'number' && Number.isInteger(value))) return value;
-  throw new Refusal('malformed', '`historyLength` must be a whole number.');
+const readParams = objectReader('`params`', [
+  'tenant',
+  'id',
+  'taskId',
+  'contextId',
+  'status',
+  'pageSize',
+  'pageToken',
+  'historyLength',
+  'statusTimestampAfter',
+  'includeArtifacts',
+  'metadata',
+]);
+
+export interface TaskRequest {
+  readonly task: string;
+  readonly historyLength?: number | undefined;
 }
 
-/** A2A carries details as a list of `google.rpc` messages. */
-export function a2aError(refusal: Refusal): RpcError {
-  const isMissingTask = refusal.code === 'task_not_found';
-  const info = {
-    '@type': 'type.googleapis.com/google.rpc.ErrorInfo',
-    reason: refusal.code.toUpperCase(),
-    domain: isMissingTask ? 'a2a-protocol.org' : 'firebreak',
-    metadata: {
-      ...refusal.details,
-      code: refusal.code,
-      rule: refusal.rule,
-      reason: refusal.reason,
-      remedy: refusal.remedy,
-    },
-  };
+export function readTaskRequest(params: JsonObject): TaskRequest {
+  const fields = readParams(params);
   return {
-    code: isMissingTask ? A2A_CODES.taskNotFound : rpcCodeOf(refusal),
-    message: refusal.message,
-    data: [info],
+    task: requireId(fields.id, 'id'),
+    historyLength: readCount(fields.historyLength, 'historyLength'),
   };
 }
 
-/** The refusal inside an error that the gateway wrote, if there is one. An agent's error may imitate one. */
-export function refusalInA2aError({ data }: RpcError): Refusal | undefined {
-  const [info] = Array.isArray(data) ? data : [];
-  return Refusal.fromJSON(isObject(info) ? info.metadata : undefined);
+export function readPushRequest(params: JsonObject): { task: string; id: string | undefined } {
+  const fields = readParams(params);
+  return { task: requireId(fields.taskId, 'taskId'), id: readId(fields.id, 'id') };
+}
+
+export interface ListRequest {
+  readonly context: string | undefined;
+  readonly state: TaskState | undefined;
+  readonly changedAfter: number;
+  readonly pageSize: number;
+  readonly pageToken: string | undefined;
+  readonly historyLength: number | undefined;
+  readonly hasArtifacts: boolean;
+}
+
+/** Both are the specification's. */
+const PAGE = { usual: 50, largest: 100 };
+
+export function readListRequest(params: JsonObject): ListRequest {
+  const fields = readParams(params);
+  const pageSize = readCount(fields.pageSize, 'pageSize') ?? PAGE.usual;
+  if (pageSize < 1 || pageSize > PAGE.largest)
+    throw new Refusal('malformed', `\`pageSize\` must be from 1 to ${PAGE.largest}.`);
+  const after = readId(fields.statusTimestampAfter, 'statusTimestampAfter');
+  const changedAfter = after === undefined ? 0 : Date.parse(after);
+  if (Number.isNaN(changedAfter))
+    throw new Refusal('malformed', '`statusTimestampAfter` must be an ISO 8601 time.');
+  const state = readState(fields.status);
+  return {
+    context: readId(fields.contextId, 'contextId'),
+    state: state === 'TASK_STATE_UNSPECIFIED' ? undefined : state,
+    changedAfter,
+    pageSize,
+    pageToken: readId(fields.pageToken, 'pageToken'),
+    historyLength: readCount(fields.historyLength, 'historyLength'),
+    hasArtifacts: fields.includeArtifacts === true || fields.includeArtifacts === 'true',
+  };
+}
+
+/** In a query, and in protobuf's JSON form, a number may come as text. */
+function readCount(value: Json | undefined, field: string): number | undefined {
+  if (value === undefined) return undefined;
+  if (typeof value !== 'object' && /^\d{1,9}$/.test(String(value))) return Number(value);
+  throw new Refusal('malformed', `\`${field}\` must be a whole number, and not negative.`);
 }

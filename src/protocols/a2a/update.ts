@@ -1,22 +1,8 @@
 import type { Json, JsonObject } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
-import { type Message, readId, readList, readMessage, readParts, requireId } from './message.ts';
-
-/** In the order of their protobuf numbers, which JSON may use too. */
-const STATES = [
-  'TASK_STATE_UNSPECIFIED',
-  'TASK_STATE_SUBMITTED',
-  'TASK_STATE_WORKING',
-  'TASK_STATE_COMPLETED',
-  'TASK_STATE_FAILED',
-  'TASK_STATE_CANCELED',
-  'TASK_STATE_INPUT_REQUIRED',
-  'TASK_STATE_REJECTED',
-  'TASK_STATE_AUTH_REQUIRED',
-] as const;
-
-export type TaskState = (typeof STATES)[number];
+import { type Message, readId, readList, readMessage, readParts, requireId, withoutOurs } from './message.ts';
+import { hasEnded, readState, type TaskState } from './states.ts';
 
 export type Status = JsonObject & { state: TaskState; message?: Message | undefined };
 export type Artifact = JsonObject & { parts: JsonObject[] };
@@ -53,6 +39,7 @@ const readArtifactFields = objectReader('An artifact', [
   'name',
   'description',
   'parts',
+  'extensions',
   'metadata',
 ]);
 const readEventFields = objectReader('An event', [
@@ -94,9 +81,8 @@ export function readTask(value: Json | undefined): Task {
 
 function readStatus(value: Json | undefined): Status {
   const fields = readStatusFields(value);
-  const { state: written = 0, message } = fields;
-  const state = STATES.find((name, number) => written === name || written === number);
-  if (!state) throw new Refusal('malformed', 'A task is in a state that A2A does not have.');
+  const { message } = fields;
+  const state = readState(fields.state);
   return { ...fields, state, message: message === undefined ? undefined : readMessage(message) };
 }
 
@@ -113,14 +99,12 @@ export function statusOf({ task, statusUpdate }: Update): Status | undefined {
 export function endingOf(update: Update): 'succeeded' | 'failed' | undefined {
   const state = statusOf(update)?.state;
   if (update.message || state === 'TASK_STATE_COMPLETED') return 'succeeded';
-  const hasFailed =
-    state === 'TASK_STATE_FAILED' || state === 'TASK_STATE_CANCELED' || state === 'TASK_STATE_REJECTED';
-  return hasFailed ? 'failed' : undefined;
+  return hasEnded(state) ? 'failed' : undefined;
 }
 
-/** The agent has nothing more to say until it is spoken to again. */
-export function isSettled(update: Update): boolean {
-  return endingOf(update) !== undefined || statusOf(update)?.state === 'TASK_STATE_INPUT_REQUIRED';
+/** A stream ends with this. A whole task that waits for input is a snapshot, with which a later turn begins. */
+export function closesStream(update: Update): boolean {
+  return endingOf(update) !== undefined || update.statusUpdate?.status.state === 'TASK_STATE_INPUT_REQUIRED';
 }
 
 export interface Ids {
@@ -140,14 +124,17 @@ export interface Renaming {
   readonly related: ReadonlyMap<string, string>;
 }
 
+/** It also drops what the agent has put under our key in `metadata`, where the caller looks for a receipt. */
 export function renameUpdate({ task, message, statusUpdate, artifactUpdate }: Update, to: Renaming): Update {
   if (message) return { message: renameMessage(message, to) };
   if (task) {
     const contextId = task.contextId && to.context;
     const history = task.history?.map((each) => renameMessage(each, to));
-    return { task: { ...task, id: to.task, contextId, status: renameStatus(task.status, to), history } };
+    const [status, metadata] = [renameStatus(task.status, to), withoutOurs(task.metadata)];
+    return { task: { ...task, id: to.task, contextId, status, history, metadata } };
   }
-  const ids = { taskId: to.task, contextId: to.context };
+  const metadata = withoutOurs((statusUpdate ?? artifactUpdate)?.metadata);
+  const ids = { taskId: to.task, contextId: to.context, metadata };
   if (statusUpdate)
     return { statusUpdate: { ...statusUpdate, ...ids, status: renameStatus(statusUpdate.status, to) } };
   return { artifactUpdate: artifactUpdate && { ...artifactUpdate, ...ids } };
@@ -160,6 +147,7 @@ function renameStatus(status: Status, to: Renaming): Status {
 function renameMessage(message: Message, to: Renaming): Message {
   return {
     ...message,
+    metadata: withoutOurs(message.metadata),
     taskId: message.taskId && to.task,
     contextId: message.contextId && to.context,
     referenceTaskIds: message.referenceTaskIds?.flatMap((id) => to.related.get(id) ?? []),

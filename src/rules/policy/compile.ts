@@ -3,6 +3,7 @@ import { mapValues, own } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Contract } from '../contract.ts';
 import type { Secrecy, Tier } from '../label.ts';
+import { compileAccess, compileWebhooks } from './compile-a2a.ts';
 import { compileApprovals, compileApproves } from './compile-approvals.ts';
 import { compileContract } from './compile-contract.ts';
 import { compileIntent } from './compile-intent.ts';
@@ -100,6 +101,7 @@ function compilePrincipals(file: PolicyFile, findings: Findings): Map<string, Pr
       opens,
       approves: compileApproves(name, clearance, file, findings),
       isAdmin: principal.admin ?? count === 1,
+      webhooks: compileWebhooks(principal, ['principals', name], findings),
       clearance,
     };
   });
@@ -151,6 +153,8 @@ function compileAgent(
     isLinked: file.linked ?? false,
     signing: file.signing ?? 'hs256',
     url: file.a2a,
+    access: compileAccess(file, at, findings),
+    webhooks: compileWebhooks(file, at, findings),
     timeoutMs: file.timeout ?? LIMITS.upstreamSilenceMs,
     pin: own(lock.agents, name),
     ceiling: {

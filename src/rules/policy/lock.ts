@@ -11,6 +11,10 @@ const pinnedAgent = z
     /** The agent's answers were signed when it was pinned, so from then on they must be. */
     guarded: z.boolean(),
     card: jsonObject,
+    extended: z
+      .object({ digest: z.string(), card: jsonObject })
+      .refine((pin) => pin.digest === digestOfJson(pin.card))
+      .optional(),
   })
   .refine((pin) => pin.digest === digestOfJson(pin.card));
 

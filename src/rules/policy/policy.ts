@@ -1,3 +1,4 @@
+import type { KeyObject } from 'node:crypto';
 import type { JsonObject } from '../../wire/json.ts';
 import type { Contract } from '../contract.ts';
 import type { ParamFormat } from '../formats.ts';
@@ -5,6 +6,7 @@ import type { HostRule } from '../hosts.ts';
 import type { Label, Secrecy, Trust } from '../label.ts';
 import type { ResourceMap } from '../resources.ts';
 import type { Permit, Scope, ToolFacts } from '../scope.ts';
+import type { Webhooks } from '../webhooks.ts';
 import type { PinnedAgent } from './lock.ts';
 
 /** A policy and its lock file, checked, with every default filled in and indexed for deciding. */
@@ -39,12 +41,28 @@ export interface Principal {
     | { readonly intents: readonly string[] | undefined; readonly secrecy: Secrecy }
     | undefined;
   readonly isAdmin: boolean;
+  readonly webhooks: Webhooks;
   readonly clearance: Secrecy;
 }
 
 export interface Edge {
   readonly takes?: Contract | undefined;
   readonly returns?: Contract | undefined;
+}
+
+export interface ClientCredentials {
+  readonly tokenUrl: string;
+  readonly clientId: string;
+  readonly clientSecret: string;
+  readonly scope?: string | undefined;
+}
+
+/** How the gateway reaches and knows an agent. The credentials may still hold `${VARIABLES}`. */
+export interface Access {
+  readonly replicas: readonly string[];
+  readonly cardKey: KeyObject | undefined;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly oauth: ClientCredentials | undefined;
 }
 
 export interface Agent {
@@ -58,6 +76,8 @@ export interface Agent {
   readonly isLinked: boolean;
   readonly signing: 'hs256' | 'ed25519';
   readonly url: string | undefined;
+  readonly access: Access;
+  readonly webhooks: Webhooks;
   readonly timeoutMs: number;
   readonly pin: PinnedAgent | undefined;
   /** Its own `calls` and `uses`. */

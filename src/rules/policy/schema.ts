@@ -31,6 +31,20 @@ const address = z
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const texts = section(z.record(z.string(), text));
 
+const webhooks = {
+  webhooks: list(address).optional().describe('The addresses under which it may register webhooks.'),
+  webhookNetworks: list(z.string())
+    .optional()
+    .describe('Private networks, such as 10.1.0.0/16, that the names in `webhooks` may resolve to.'),
+};
+
+const oauth = z.strictObject({
+  tokenUrl: address,
+  clientId: text,
+  clientSecret: text,
+  scope: text.optional(),
+});
+
 const principal = z.strictObject({
   opens: list(name).optional().describe('The intents that this principal may open.'),
   approves: z
@@ -41,6 +55,7 @@ const principal = z.strictObject({
     .optional()
     .describe('May apply policies, reset labels and see all sessions. Default: if alone.'),
   clearance: secrecy.optional().describe('What may be shown. Default: internal, no tags.'),
+  ...webhooks,
 });
 
 export type ShapeFile =
@@ -90,6 +105,14 @@ const agent = z.strictObject({
   linked: flag.optional().describe('It passes trace headers on, and so can serve many grants at once.'),
   signing: word(['hs256', 'ed25519']).optional().describe('`ed25519`: every hop is signed asymmetrically.'),
   a2a: address.optional().describe('Where the gateway reaches it.'),
+  replicas: list(address).optional().describe('Further addresses of the same agent.'),
+  cardKey: z
+    .union([z.string(), z.record(z.string(), z.unknown())])
+    .optional()
+    .describe('The public key, as PEM or a JWK, with which its card must be signed.'),
+  headers: texts.optional().describe('Sent with each request to it. `${NAME}` reads the environment.'),
+  oauth: oauth.optional().describe('OAuth 2 client credentials, for the token that it is sent.'),
+  ...webhooks,
   timeout: duration.optional().describe('How long it may be silent while at work. Default: 5m.'),
   calls: list(z.union([name, z.record(name, edge)]))
     .optional()

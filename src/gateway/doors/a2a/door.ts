@@ -1,11 +1,30 @@
-import { readA2aRequest } from '../../../protocols/a2a/request.ts';
-import { parseRpcRequest } from '../../../protocols/json-rpc.ts';
+import { readCall } from '../../../protocols/a2a/inward.ts';
 import type { Handle } from '../door.ts';
+import { serveExtendedCard } from './card.ts';
 import { follow } from './follow.ts';
+import { listTasks } from './list.ts';
+import { createWebhook, readOrDeleteWebhooks } from './push.ts';
 import { send } from './send.ts';
 
 export const serveA2a: Handle = async (visit) => {
-  const rpc = parseRpcRequest(visit.request.body);
-  const request = readA2aRequest(rpc, visit.request.headers);
-  return 'params' in request ? send(visit, rpc.id, request) : follow(visit, rpc.id, request);
+  const call = readCall(visit.request);
+  switch (call.method) {
+    case 'SendMessage':
+    case 'SendStreamingMessage':
+      return send(visit, call);
+    case 'GetTask':
+    case 'CancelTask':
+    case 'SubscribeToTask':
+      return follow(visit, call);
+    case 'ListTasks':
+      return listTasks(visit, call);
+    case 'CreateTaskPushNotificationConfig':
+      return createWebhook(visit, call);
+    case 'GetTaskPushNotificationConfig':
+    case 'ListTaskPushNotificationConfigs':
+    case 'DeleteTaskPushNotificationConfig':
+      return readOrDeleteWebhooks(visit, call);
+    case 'GetExtendedAgentCard':
+      return serveExtendedCard(visit, call);
+  }
 };

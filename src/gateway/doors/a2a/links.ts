@@ -1,3 +1,5 @@
+import { hasEnded, type TaskState } from '../../../protocols/a2a/states.ts';
+import { noSuchTask } from '../../../rules/situation.ts';
 import { type Draft, type Key, keys, ownedBy, type State } from '../../../rules/state.ts';
 import { digest } from '../../../wire/digest.ts';
 import { isId } from '../../../wire/envelope.ts';
@@ -9,7 +11,14 @@ export type TaskLink = {
   readonly context: string;
   readonly upstreamTask?: string | undefined;
   readonly upstreamContext?: string | undefined;
+  /** For an agent that has replicas: the address of the one that has the task. */
+  readonly replica?: string | undefined;
+  /** The last state that the gateway saw, and since when. */
+  readonly state?: TaskState | undefined;
+  readonly changedAt?: number | undefined;
 };
+
+type ContextLink = Pick<TaskLink, 'upstreamContext' | 'replica'>;
 
 /** A caller's choice of id, in a form that is fit for a store key. */
 export function plainId(chosen: string): string {
@@ -28,24 +37,36 @@ export class Links {
     return state.get(keys.task(this.session, task))?.link as TaskLink | undefined;
   }
 
+  /** An answer that was only a message began no task. */
+  ofBegunTask(state: State, task: string): TaskLink {
+    const link = this.ofTask(state, task);
+    if (link?.upstreamTask === undefined) throw noSuchTask();
+    return link;
+  }
+
   /**
    * A context that the callee did not start is the caller's own choice. It goes upstream under a name that
    * no other caller or session can produce, or a caller could join another's conversation.
    */
-  upstreamContext(state: State, context: string): string {
+  ofContext(state: State, context: string): ContextLink {
     const key = this.#contextKey(context);
-    return state.get(key) ?? digest(key);
+    return state.get(key) ?? { upstreamContext: digest(key) };
   }
 
-  keep(draft: Draft, task: string, link: TaskLink, isNewContext: boolean): void {
+  /** Answers about one task can cross. The first end stands, and this tells whether the link agrees with it. */
+  keep(draft: Draft, task: string, link: TaskLink, isNewContext: boolean): boolean {
     const key = keys.task(this.session, task);
     const row = draft.get(key);
+    const stored = row?.link as TaskLink | undefined;
+    if (hasEnded(stored?.state)) return !hasEnded(link.state) || link.state === stored?.state;
     if (row) draft.set(key, { ...row, link });
-    if (isNewContext && link.upstreamContext !== undefined)
-      draft.set(this.#contextKey(link.context), link.upstreamContext);
+    const { upstreamContext, replica } = link;
+    if (upstreamContext !== undefined && (isNewContext || replica !== undefined))
+      draft.set(this.#contextKey(link.context), { upstreamContext, replica });
+    return true;
   }
 
-  #contextKey(context: string): Key<string> {
+  #contextKey(context: string): Key<ContextLink> {
     return `${ownedBy(this.session)}context/${this.owner}/${this.callee}/${plainId(context)}`;
   }
 }

@@ -1,20 +1,26 @@
 import { bareUpdate, Reply, standInUpdates } from '../../../protocols/a2a/reply.ts';
+import { hasEnded, mayFollow, type TaskState } from '../../../protocols/a2a/states.ts';
 import {
+  closesStream,
   endingOf,
   idsOf,
-  isSettled,
   type Renaming,
   renameUpdate,
+  statusOf,
   type Update,
 } from '../../../protocols/a2a/update.ts';
 import { type RpcError, withheldError } from '../../../protocols/json-rpc.ts';
 import type { Draft } from '../../../rules/state.ts';
 import { tooLarge } from '../../../transport/http-client.ts';
 import { LIMITS } from '../../../wire/limits.ts';
-import { asRefusal, type Refusal } from '../../../wire/refusal.ts';
+import { asRefusal, Refusal } from '../../../wire/refusal.ts';
 import type { Delivery } from '../../delivery.ts';
+import { invalidAnswer } from '../../upstream/link.ts';
 import type { Services } from '../door.ts';
 import type { Links, TaskLink } from './links.ts';
+
+/** A shorter id, such as `2`, cannot be told from the rest of an error's text. */
+const DISTINCT_ID_LENGTH = 8;
 
 export interface Relayed {
   readonly callee: string;
@@ -22,6 +28,8 @@ export interface Relayed {
   readonly isNewTask: boolean;
   readonly links: Links;
   readonly link: TaskLink;
+  /** The state that the first update must be able to follow. */
+  readonly state: TaskState | undefined;
   /** From the callee's ids for related tasks to ours. */
   readonly related: ReadonlyMap<string, string>;
 }
@@ -30,6 +38,9 @@ export interface Relayed {
 export class Relay {
   readonly #ids: Renaming;
   #link: TaskLink;
+  #state: TaskState | undefined;
+  /** Another answer has ended the task in another way. */
+  #isContradicted = false;
   /** What has been kept from the caller so far. At the end it becomes one reference, or one contract value. */
   #held = new Reply();
   #heldBytes = 0;
@@ -42,14 +53,15 @@ export class Relay {
     private readonly about: Relayed,
   ) {
     this.#link = about.link;
+    this.#state = about.state;
     this.#ids = { task: about.task, context: about.link.context, related: about.related };
   }
 
   /** Gives what the caller gets for these updates. `isEnd` says that nothing more will come. */
   async pass(received: readonly Update[], bytes: number, isEnd: boolean): Promise<Update[]> {
-    const settledAt = received.findIndex(isSettled);
+    const settledAt = received.findIndex(closesStream);
     const taken = settledAt === -1 ? received : received.slice(0, settledAt + 1);
-    const within = this.#learnIds(taken);
+    const within = this.#learn(taken);
     const updates = taken.map((update) => renameUpdate(update, this.#ids));
     const isLast = isEnd || settledAt !== -1;
     this.isOver = isLast;
@@ -61,6 +73,7 @@ export class Relay {
     const content = { whole: updates, bytes, text: () => reply.text(), value: () => reply.value() };
     const ending = isLast && last ? endingOf(last) : undefined;
     const shown = await this.services.pipeline.answer(this.delivery, { content, isLast, ending, within });
+    if (this.#isContradicted) throw this.#impossible();
     if (shown.kind === 'whole') return shown.content;
 
     const before = (isLast ? updates.slice(0, -1) : updates).flatMap((update) =>
@@ -72,8 +85,13 @@ export class Relay {
   }
 
   /** An error is the callee's text like any other. */
-  async passError(error: RpcError, bytes: number): Promise<RpcError> {
+  async passError(received: RpcError, bytes: number): Promise<RpcError> {
     this.isOver = true;
+    const { upstreamTask: theirs = '' } = this.#link;
+    const isDistinct = theirs.length >= DISTINCT_ID_LENGTH;
+    const error = isDistinct
+      ? { ...received, message: received.message.replaceAll(theirs, this.about.task) }
+      : received;
     const content = { whole: error, bytes, text: () => error.message, value: () => undefined };
     const ending = this.about.isNewTask ? 'failed' : undefined;
     const shown = await this.services.pipeline.answer(this.delivery, { content, isLast: true, ending });
@@ -85,7 +103,8 @@ export class Relay {
   fail(error: unknown): Promise<Refusal> {
     const failure = asRefusal(error, this.services.report);
     const canBeFollowed = failure.code === 'cancelled' && this.#link.upstreamTask !== undefined;
-    const goesOn = canBeFollowed || this.delivery.action.kind === 'follow';
+    const goesOn =
+      canBeFollowed || (this.delivery.action.kind === 'follow' && failure.code !== 'impossible_state');
     return this.services.pipeline.abandon(this.delivery, failure, goesOn ? undefined : 'failed');
   }
 
@@ -95,17 +114,41 @@ export class Relay {
     for (const update of updates) this.#held.add(update);
   }
 
-  /** The callee's ids are stored in the commit that first lets the caller see ours. */
-  #learnIds(updates: readonly Update[]): ((draft: Draft) => void) | undefined {
+  /** The callee's ids and the task's state are stored in the commit that first lets the caller see them. */
+  #learn(updates: readonly Update[]): ((draft: Draft) => void) | undefined {
     const known = this.#link;
-    const named = updates.map(idsOf);
-    const upstreamTask = known.upstreamTask ?? named.find(({ task }) => task !== undefined)?.task;
-    const upstreamContext =
-      named.find(({ context }) => context !== undefined)?.context ?? known.upstreamContext;
-    if (upstreamTask === known.upstreamTask && upstreamContext === known.upstreamContext) return undefined;
-    const link = { context: known.context, upstreamTask, upstreamContext };
+    let { upstreamTask, upstreamContext, state } = known;
+    for (const update of updates) {
+      const { task, context } = idsOf(update);
+      upstreamTask ??= task;
+      if (task !== undefined && task !== upstreamTask)
+        throw invalidAnswer(this.about.callee, 'for this task');
+      upstreamContext = context ?? upstreamContext;
+      const next = statusOf(update)?.state;
+      const isPossible = next ? mayFollow(this.#state, next) : !hasEnded(this.#state);
+      if (!isPossible) throw this.#impossible();
+      this.#state = next ?? this.#state;
+      state = next ?? state;
+    }
+    const isNewContext = upstreamContext !== known.upstreamContext;
+    if (upstreamTask === known.upstreamTask && !isNewContext && state === known.state) return undefined;
+    const changedAt = this.services.pipeline.environment.now();
+    const link = {
+      context: known.context,
+      upstreamTask,
+      upstreamContext,
+      replica: known.replica,
+      state,
+      changedAt,
+    };
     this.#link = link;
-    return (draft) =>
-      this.about.links.keep(draft, this.about.task, link, upstreamContext !== known.upstreamContext);
+    return (draft) => {
+      this.#isContradicted = !this.about.links.keep(draft, this.about.task, link, isNewContext);
+    };
+  }
+
+  #impossible(): Refusal {
+    const reason = `${this.about.callee} reported a state that cannot follow the task's last.`;
+    return new Refusal('impossible_state', reason, 'Do not rely on this task.');
   }
 }

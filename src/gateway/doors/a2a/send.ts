@@ -1,6 +1,9 @@
+import { declaredExtensions, requiredExtensions } from '../../../protocols/a2a/card.ts';
+import { unsupported } from '../../../protocols/a2a/errors.ts';
+import type { Call } from '../../../protocols/a2a/inward.ts';
 import { type Message, partFor, valueOfParts } from '../../../protocols/a2a/message.ts';
-import type { SendParams, SendRequest } from '../../../protocols/a2a/request.ts';
-import type { RpcId } from '../../../protocols/json-rpc.ts';
+import { readSend, type SendParams } from '../../../protocols/a2a/request.ts';
+import { hasEnded } from '../../../protocols/a2a/states.ts';
 import type { Delegate } from '../../../rules/action.ts';
 import { parseNarrowing } from '../../../rules/policy/narrowing.ts';
 import type { Agent } from '../../../rules/policy/policy.ts';
@@ -10,63 +13,91 @@ import type { State } from '../../../rules/state.ts';
 import type { Response } from '../../../transport/message.ts';
 import { isId } from '../../../wire/envelope.ts';
 import { newId } from '../../../wire/environment.ts';
-import { isObject, type Json } from '../../../wire/json.ts';
+import { isObject, type Json, type JsonObject } from '../../../wire/json.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import type { Visit } from '../door.ts';
-import { obstacleAt } from './card.ts';
+import { reach } from './card.ts';
 import { exchange } from './exchange.ts';
-import { Links, plainId, type TaskLink } from './links.ts';
+import { linksOf } from './follow.ts';
+import { type Links, plainId, type TaskLink } from './links.ts';
+import { Registration } from './push.ts';
 import { Relay } from './relay.ts';
 
 interface Addressing {
   readonly link: TaskLink;
   /** From the callee's ids for the related tasks to ours. */
   readonly related: ReadonlyMap<string, string>;
+  /** The webhook that the callee is given. */
+  webhook?: JsonObject;
 }
 
-export async function send(
-  visit: Visit,
-  id: RpcId | undefined,
-  { method, params, narrow }: SendRequest,
-): Promise<Response> {
+export async function send(visit: Visit, call: Call): Promise<Response> {
   const { services, caller, request, captures } = visit;
-  const { pipeline } = services;
+  const { pipeline, agents } = services;
   const [name = ''] = captures;
+  const { params, tenant, narrow, push } = readSend(call.params);
   const { message } = params;
   const freshId = newId(pipeline.environment);
   const task = message.taskId ?? freshId;
   const isNewTask = message.taskId === undefined;
   if (![task, ...(message.referenceTaskIds ?? [])].every(isId)) throw noSuchTask();
-  const links = new Links(caller.actor.session ?? '', caller.actor.name, name);
+  const links = linksOf(caller, name);
   const newContext = newId(pipeline.environment);
+  const registration = push && new Registration(visit, call, task, push);
 
   const { policy, verdict, delivery, extra } = await pipeline.dispatch<Delegate, Addressing>(
     caller,
-    async (each) => ({
-      action: {
-        kind: 'delegate',
-        callee: name,
-        task,
-        isNewTask,
-        freshId,
-        relatedTasks: message.referenceTaskIds,
-        narrowing: narrow === undefined ? undefined : parseNarrowing(narrow),
-        bytes: request.body.length,
-        references: referencesIn(params),
-        content: { ...params, message: { ...message, messageId: undefined }, narrow },
-        value: each.agents.get(caller.actor.name)?.calls.get(name)?.takes && valueOfParts(message.parts),
-      },
-      // A2A's own id for a message is the one that a client keeps when it retries.
-      id: `${name}:${plainId(message.messageId)}`,
-      obstacle: await obstacleAt(name, each, visit),
-      within: (draft) => address(draft, links, message, newContext),
-    }),
+    async (each) => {
+      const reached = await reach(name, each, visit);
+      return {
+        action: {
+          kind: 'delegate',
+          callee: name,
+          task,
+          isNewTask,
+          freshId,
+          relatedTasks: message.referenceTaskIds,
+          narrowing: narrow === undefined ? undefined : parseNarrowing(narrow),
+          bytes: request.body.length,
+          references: referencesIn(params),
+          content: { ...params, message: { ...message, messageId: undefined }, narrow },
+          value: each.agents.get(caller.actor.name)?.calls.get(name)?.takes && valueOfParts(message.parts),
+        },
+        // A2A's own id for a message is the one that a client keeps when it retries.
+        id: `${name}:${plainId(message.messageId)}`,
+        obstacle: reached instanceof Refusal ? reached : undefined,
+        within: (draft) => {
+          const callee = each.agents.get(name) as Agent;
+          // The gateway's credentials may be good for other tenants too.
+          if (tenant !== undefined && tenant !== agents.endpointOf(callee).tenant) throw wrongTenant(name);
+          const replica =
+            callee.access.replicas.length > 0 && !(reached instanceof Refusal) ? reached?.address : undefined;
+          const addressing = address(draft, links, message, { context: newContext, replica });
+          if (registration) {
+            addressing.webhook = registration.open(draft, each);
+            // A notification may come before the answer does.
+            links.keep(draft, task, addressing.link, false);
+          }
+          return addressing;
+        },
+      };
+    },
   );
 
   const callee = policy.agents.get(name) as Agent;
-  const { link, related } = extra;
-  const relay = new Relay(services, delivery, { callee: name, task, isNewTask, links, link, related });
-  const upstreamParams = async (): Promise<SendParams> => {
+  const { link, related, webhook } = extra;
+  const relay = new Relay(services, delivery, {
+    callee: name,
+    task,
+    isNewTask,
+    links,
+    link,
+    related,
+    state: undefined,
+  });
+  const prepare = async (): Promise<SendParams> => {
+    if (link.replica !== undefined) await agents.replicaAt(callee, link.replica).checkPin();
+    if (registration) await services.outbox.add(await registration.challenge(policy));
     const shown = await pipeline.show(delivery.session, params, verdict);
     const base = shown.kind === 'fitted' ? underContract(params, shown.value, freshId) : shown.content;
     const referenceTaskIds = related.size > 0 ? [...related.keys()] : undefined;
@@ -75,51 +106,60 @@ export async function send(
       message: {
         ...base.message,
         taskId: link.upstreamTask,
-        contextId: link.upstreamContext,
+        contextId: message.contextId && link.upstreamContext,
         referenceTaskIds,
       },
+      configuration: webhook
+        ? { ...base.configuration, taskPushNotificationConfig: webhook }
+        : base.configuration,
     };
   };
   const acts = callee.calls.size > 0 || Object.keys(callee.ceiling.tools ?? {}).length > 0;
   const { label, expiresAt, grant, fitted } = verdict;
-  return exchange({
-    services,
-    delivery,
-    relay,
-    callee,
-    id,
-    method,
-    params: upstreamParams,
-    extensions: fitted === undefined ? request.headers['a2a-extensions'] : undefined,
-    grant: grant?.id,
-    context: {
-      caller: caller.actor.name,
-      label,
-      task,
-      expiresAt,
-      acts,
-      isLinked: callee.isLinked,
-      timeoutMs: callee.timeoutMs,
-    },
-  });
+  const { method } = call;
+  const card = callee.pin?.card ?? {};
+  const context = {
+    caller: caller.actor.name,
+    label,
+    task,
+    expiresAt,
+    acts,
+    call: acts ? { endpoint: agents.endpointOf(callee), method } : undefined,
+    isLinked: callee.isLinked,
+    timeoutMs: callee.timeoutMs,
+  };
+  const extensions =
+    fitted === undefined ? declaredExtensions(card, call.extensions) : requiredExtensions(card);
+  const outgoing = { callee, task, link, method, extensions, action: delivery.id, grant: grant?.id, context };
+  return exchange(visit, call, relay, outgoing, prepare);
 }
 
-function address(state: State, links: Links, message: Message, newContext: string): Addressing {
+function wrongTenant(callee: string): Refusal {
+  return new Refusal('malformed', `\`tenant\` is not the one in the card of ${callee}.`, 'Leave it out.');
+}
+
+function address(state: State, links: Links, message: Message, fresh: TaskLink): Addressing {
   const related = new Map<string, string>();
+  let { replica } = fresh;
   for (const task of message.referenceTaskIds ?? []) {
-    const upstreamTask = links.ofTask(state, task)?.upstreamTask;
-    if (upstreamTask !== undefined) related.set(upstreamTask, task);
+    const other = links.ofTask(state, task);
+    if (other?.upstreamTask !== undefined) related.set(other.upstreamTask, task);
+    replica = other?.replica ?? replica;
   }
   const { taskId, contextId } = message;
   if (taskId === undefined) {
-    const upstreamContext = contextId === undefined ? undefined : links.upstreamContext(state, contextId);
-    return { link: { context: contextId ?? newContext, upstreamContext }, related };
+    const known = contextId === undefined ? undefined : links.ofContext(state, contextId);
+    const context = contextId ?? fresh.context;
+    return {
+      link: { context, upstreamContext: known?.upstreamContext, replica: known?.replica ?? replica },
+      related,
+    };
   }
-  const link = links.ofTask(state, taskId);
-  if (link?.upstreamTask === undefined) throw noSuchTask();
-  if (contextId !== undefined && contextId !== link.context) {
+  const link = links.ofBegunTask(state, taskId);
+  if (contextId !== undefined && contextId !== link.context)
     throw new Refusal('malformed', '`contextId` is not that of the task.', 'Leave it out.');
-  }
+  if (hasEnded(link.state))
+    throw unsupported('UNSUPPORTED_OPERATION', 'The task has ended.', 'Start a new one.');
   return { link, related };
 }
 
