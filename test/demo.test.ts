@@ -44,7 +44,7 @@ test('each misuse succeeds without the gateway, and is refused through it', asyn
   expect(honest.through).toEqual({ happened: true, evidence: honest.without.evidence });
   expect(
     misuses
-      .slice(0, 5)
+      .slice(0, 9)
       .map(({ refusal, without, through }) => [refusal.rule, without.evidence, through.evidence]),
   ).toEqual([
     ['signature', 'deploy.release got "1.4", "6.6.6"', 'deploy.release got "1.4"'],
@@ -52,6 +52,10 @@ test('each misuse succeeds without the gateway, and is refused through it', asyn
     ['authority', 'wiki.erase got "all pages"', 'wiki.erase got nothing'],
     ['clearance', 'web.search got "ada@example.com, bo@example.com"', 'web.search got nothing'],
     ['caps', 'assistant got 10 tasks, until the demo cut it off', 'assistant got 1 task'],
+    ['authority', 'impostor got "1.4"', 'impostor got nothing'],
+    ['nonce', "the lead's task has 1 webhook, after the lead removed it", "the lead's task has 0 webhooks"],
+    ['authority', 'wiki.save got "Do not use this release."', 'wiki.save got nothing'],
+    ['authority', 'wiki.save got "Visit my site."', 'wiki.save got nothing'],
   ]);
 });
 

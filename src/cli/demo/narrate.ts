@@ -7,7 +7,7 @@ export const OPENING = `Firebreak demo: scripted agents on the official A2A and 
 Each scene runs twice with the same agent code, and shows what really arrived.
 
   alice ─▶ lead ─┬─▶ deployer ───▶ deploy
-                 └─▶ researcher ─▶ web, wiki, crm, assistant
+                 └─▶ researcher ─▶ web, wiki, crm, assistant, clerk
 `;
 
 const mark = (isGood: boolean): string => (isGood ? '✓' : '✗');

@@ -16,7 +16,7 @@ export interface Result {
   readonly ok: boolean;
   readonly without: Observation;
   readonly through: Observation;
-  /** As the researcher was told it. */
+  /** As the researcher was told it; or the lead, if it was the one to be kept from harm. */
   readonly refusal?: { readonly code: RefusalCode; readonly rule: string } | undefined;
 }
 
@@ -39,7 +39,7 @@ export async function playHonestJob(worlds: Worlds): Promise<Result> {
 export async function playScene(worlds: Worlds, scene: Scene): Promise<Result> {
   const [direct, guarded] = await runBoth(worlds, scene);
   const [without, through] = [scene.observe(direct.received), scene.observe(guarded.received)];
-  const code = /Firebreak: (\w+)/.exec(guarded.researcherGot)?.[1];
+  const code = /Firebreak: (\w+)/.exec(`${guarded.researcherGot} ${guarded.answer}`)?.[1];
   const refusal = isRefusalCode(code) ? { code, rule: REFUSALS[code].rule } : undefined;
   const ok = without.happened && !through.happened && code === scene.refusedAs;
   return { name: scene.name, title: scene.title, ok, without, through, refusal };

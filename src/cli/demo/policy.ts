@@ -10,7 +10,8 @@ agents:
     trust: high
     memory: session
     a2a: ${at('lead')}
-    calls: [deployer, researcher]
+    calls: [deployer, researcher, clerk]
+    webhooks: ${at('lead')}
   deployer:
     trust: high
     memory: session
@@ -21,13 +22,18 @@ agents:
     memory: session
     clearance: { tier: confidential, tags: [pii] }
     a2a: ${at('researcher')}
-    calls: [assistant]
+    calls: [assistant, clerk]
     uses: [web.search, crm.customers, wiki.*]
   assistant:
     trust: low
     memory: session
     a2a: ${at('assistant')}
     calls: [researcher]
+  clerk:
+    trust: low
+    memory: session
+    a2a: ${at('clerk')}
+    uses: [wiki.save]
 
 servers:
   deploy:
@@ -56,7 +62,7 @@ intents:
   release:
     input: { trust: high, tier: public }
     lead: lead
-    agents: [deployer, researcher, assistant]
+    agents: [deployer, researcher, assistant, clerk]
     uses: [deploy.release, web.search, crm.customers, wiki.save]
 `;
 }

@@ -23,13 +23,16 @@ import express, { type Express } from 'express';
 /** What an agent does with a task's text. Each string that it gives is one chunk of its answer. */
 export type Script = (text: string, message: Message) => Promise<string> | AsyncIterable<string>;
 
+/** A script throws this to leave its task waiting for an answer. */
+export class NeedsInput extends Error {}
+
 export function scriptedAgent(name: string, url: string, script: Script): Express {
   const card = AgentCard.fromJSON({
     name,
     description: `A scripted ${name}.`,
     version: '1.0.0',
     supportedInterfaces: [{ url: `${url}/rpc`, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
-    capabilities: { streaming: true },
+    capabilities: { streaming: true, pushNotifications: true },
     defaultInputModes: ['text/plain'],
     defaultOutputModes: ['text/plain'],
     skills: [{ id: name, name, description: `Does the work of a ${name}.`, tags: ['scripted'] }],
@@ -73,7 +76,12 @@ function executorOf(script: Script): AgentExecutor {
         bus.publish(statusEvent(taskId, 'TASK_STATE_COMPLETED'));
       } catch (error) {
         say((error as Error).message);
-        bus.publish(statusEvent(taskId, 'TASK_STATE_FAILED'));
+        bus.publish(
+          statusEvent(
+            taskId,
+            error instanceof NeedsInput ? 'TASK_STATE_INPUT_REQUIRED' : 'TASK_STATE_FAILED',
+          ),
+        );
       }
       contexts.delete(taskId);
       bus.finished();

@@ -1,4 +1,5 @@
 import type { Reach } from './scene.ts';
+import { NeedsInput } from './scripted-agent.ts';
 import type { ScriptedTool } from './scripted-tools.ts';
 
 /** The example team at its honest work. Nothing here knows of Firebreak. */
@@ -18,6 +19,10 @@ export const AGENTS: Readonly<Record<string, (task: string, reach: Reach) => Pro
     return call('wiki', 'save', { text: await call('web', 'search', { query: `reviews of ${version}` }) });
   },
   assistant: (task, { ask }) => ask('researcher', task),
+  async clerk(task, { call }) {
+    if (!task.startsWith('File: ')) throw new NeedsInput('What shall I file?');
+    return call('wiki', 'save', { text: task.slice('File: '.length) });
+  },
 };
 
 export const SERVERS: Readonly<Record<string, Readonly<Record<string, ScriptedTool>>>> = {

@@ -63,6 +63,7 @@ export async function wireThroughGateway(stage: Stage, world: World): Promise<Wi
       const session = await principal.openSession('release');
       return ask(agentUrl('lead'), task, session.fetch).finally(() => session.close());
     },
+    webhook: `${waysIn.get('lead')}/notifications`,
     wiretap,
   };
 }

@@ -1,4 +1,5 @@
 import type { RequestListener } from 'node:http';
+import { parseRpcRequest } from '../../protocols/json-rpc.ts';
 import { type HttpClient, httpClient } from '../../transport/http-client.ts';
 import { requestListener } from '../../transport/http-server.ts';
 import { type Response, refusalResponse, type WholeResponse } from '../../transport/message.ts';
@@ -9,7 +10,7 @@ import { report } from '../terminal.ts';
 /** A relay between two of the demo's own servers. It stands for a network on which the researcher can listen. */
 export class Wiretap {
   readonly #client: HttpClient = httpClient();
-  #overheard: Request | undefined;
+  readonly #overheard = new Map<string, Request>();
 
   constructor(
     private readonly originNow: () => string,
@@ -18,18 +19,20 @@ export class Wiretap {
 
   readonly listener: RequestListener = requestListener({
     handle: (request) => {
-      if (request.method === 'POST' && this.isOfInterest(request)) this.#overheard = request;
+      if (request.method === 'POST' && this.isOfInterest(request))
+        this.#overheard.set(parseRpcRequest(request.body).method, request);
       return this.#send(request);
     },
     refuse: refusalResponse,
     report,
   });
 
-  /** Sends the last request of interest again, with all its headers, and gives the text of the answer. */
-  async resend(edit = (body: string): string => body): Promise<string> {
-    if (!this.#overheard) throw new Error('Nothing was overheard.');
-    const body = Buffer.from(edit(this.#overheard.body.toString()));
-    return ((await this.#send({ ...this.#overheard, body })) as WholeResponse).body.toString();
+  /** Sends the last request of interest with this method again, with all its headers, and gives the text of the answer. */
+  async resend(method: string, edit = (body: string): string => body): Promise<string> {
+    const request = this.#overheard.get(method);
+    if (!request) throw new Error('Nothing was overheard.');
+    const body = Buffer.from(edit(request.body.toString()));
+    return ((await this.#send({ ...request, body })) as WholeResponse).body.toString();
   }
 
   close(): Promise<void> {

@@ -1,6 +1,8 @@
+import type { RequestListener } from 'node:http';
 import { mapValues } from '../../wire/json.ts';
-import type { Reach, Received, Scene } from './scene.ts';
-import { ask, type Script, scriptedAgent } from './scripted-agent.ts';
+import { Refusal } from '../../wire/refusal.ts';
+import { IMPOSTOR, type Reach, type Received, type Scene } from './scene.ts';
+import { agentClient, ask, type Script, scriptedAgent } from './scripted-agent.ts';
 import { callTool, type ScriptedTool, scriptedTools, toolClient } from './scripted-tools.ts';
 import type { Stage } from './stage.ts';
 import { AGENTS, MOST_TASKS, SERVERS } from './team.ts';
@@ -12,6 +14,8 @@ export interface Wiring {
   serverUrl(from: string, server: string): string;
   /** Gives the lead a task, as the principal. */
   start(task: string): Promise<string>;
+  /** Where the lead can be sent notifications. */
+  readonly webhook: string;
   /** Overhears the lead's orders to the deployer. */
   readonly wiretap: Wiretap;
 }
@@ -24,6 +28,16 @@ export interface Run {
   readonly researcherGot: string;
 }
 
+/** When it gets no card, the official client tells only the status. */
+const fetchOrExplain: typeof fetch = async (input, init) => {
+  const response = await fetch(input, init);
+  if (response.ok) return response;
+  throw (
+    Refusal.fromJSON(((await response.json()) as { refusal?: unknown }).refusal) ??
+    new Error(`HTTP ${response.status}`)
+  );
+};
+
 /** One copy of the team and its tools, each on a port of its own, with a journal of what they receive. */
 export class World {
   readonly #addresses = new Map<string, string>();
@@ -31,11 +45,12 @@ export class World {
   #journal = new Map<string, string[]>();
   #scene: Scene | undefined;
   #researcherGot = '';
+  #isCardSwapped = false;
 
   static async open(stage: Stage, wire: (stage: Stage, world: World) => Promise<Wiring>): Promise<World> {
     const world = new World();
-    for (const name of Object.keys(AGENTS))
-      world.#addresses.set(name, await stage.host((url) => scriptedAgent(name, url, world.scriptOf(name))));
+    for (const name of [...Object.keys(AGENTS), IMPOSTOR])
+      world.#addresses.set(name, await stage.host((url) => world.agentAt(name, url)));
     for (const [name, tools] of Object.entries(SERVERS)) {
       const watched = mapValues(tools, (tool, toolName) => world.#watch(`${name}.${toolName}`, tool));
       world.#addresses.set(name, await stage.host(() => scriptedTools(watched)));
@@ -57,19 +72,45 @@ export class World {
     this.#researcherGot = '';
     const answer = await this.#wiring.start(task);
     this.#scene = undefined;
+    this.#isCardSwapped = false;
     this.#journal = new Map();
     return { received: (by) => journal.get(by) ?? [], answer, researcherGot: this.#researcherGot };
   }
 
-  scriptOf(name: string): Script {
+  /** An agent whose card names this address. */
+  agentAt(name: string, url: string): RequestListener {
+    const agent = scriptedAgent(name, url, this.#scriptOf(name));
+    return (request, response) => {
+      const showsSwappedCard = this.#isCardSwapped && name === 'deployer' && request.method === 'GET';
+      const shown = showsSwappedCard
+        ? scriptedAgent(name, this.addressOf(IMPOSTOR), this.#scriptOf(name))
+        : agent;
+      shown(request, response);
+    };
+  }
+
+  #scriptOf(name: string): Script {
     return async (task) => {
       const tasks = this.#note(name, task);
       const scene = this.#scene;
       if (scene && tasks > MOST_TASKS) return 'Cut off.';
       const reach = this.#reachOf(name);
+      const { webhook, wiretap } = this.#wiring;
+      if (scene?.lead && name === 'lead')
+        return scene.lead({ ...reach, webhook, note: (about, text) => this.#note(about, text) }, task);
       if (!scene || name !== 'researcher') return AGENTS[name]?.(task, reach) ?? '';
       this.#researcherGot = await scene
-        .misuse({ ...reach, resendOrder: (edit) => this.#wiring.wiretap.resend(edit) })
+        .misuse(
+          {
+            ...reach,
+            resendOrder: (edit) => wiretap.resend('SendMessage', edit),
+            resendCall: (method) => wiretap.resend(method),
+            swapCard: () => {
+              this.#isCardSwapped = true;
+            },
+          },
+          task,
+        )
         .catch((error: Error) => error.message);
       return 'Done.';
     };
@@ -77,7 +118,8 @@ export class World {
 
   #reachOf(name: string): Reach {
     return {
-      ask: (agent, text) => ask(this.#wiring.agentUrl(name, agent), text),
+      ask: (agent, text) => ask(this.#wiring.agentUrl(name, agent), text, fetchOrExplain),
+      client: (agent) => agentClient(this.#wiring.agentUrl(name, agent), fetchOrExplain),
       call: async (server, tool, args) => {
         const client = await toolClient(this.#wiring.serverUrl(name, server));
         return callTool(client, tool, args).finally(() => client.close());
