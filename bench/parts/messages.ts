@@ -7,6 +7,9 @@ import type { Lab } from '../lab.ts';
 
 export type Post = (request: Request) => Promise<Response>;
 
+/** One operation at an agent's address. It throws unless the answer is right. */
+export type Work = (post: Post, target: string, serial: number) => Promise<void>;
+
 /** Caps that are counted like any others, and never reached. */
 export const ROOMY_CAPS = { messages: 1e9, changes: 1e9 };
 export const TRUSTED_INPUT = { trust: 'high', tier: 'public' };
