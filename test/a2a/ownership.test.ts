@@ -226,6 +226,12 @@ describe('spellings', () => {
     expect(seen).toEqual([]);
   });
 
+  test('null is data where it stands alone, and no content beside other content', async () => {
+    const parts = [{ text: 'echo', data: null }, { data: null }];
+    await rpc(await newSession(), WORKER, 'SendMessage', message('', { parts }));
+    expect(seen[0].body.params.message.parts).toEqual([{ text: 'echo' }, { data: null }]);
+  });
+
   test("unknown fields pass, but neither our metadata nor the caller's credentials", async () => {
     const ours = await newSession();
     const withCredentials = (url, init) =>

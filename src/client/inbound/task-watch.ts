@@ -4,6 +4,7 @@ import { readWork, writeCall } from '../../protocols/a2a/outward.ts';
 import { closesStream, endingOf, idsOf, statusOf, type Update } from '../../protocols/a2a/update.ts';
 import { discard, type Response, type ServerEvent } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
+import { Refusal } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import type { Work } from './work.ts';
 
@@ -30,6 +31,8 @@ export interface Watched {
 export class TaskWatch {
   #task: string | undefined;
   #isAtWork = false;
+  /** The agent has not answered in time, and so may still be at work on a task whose id we do not know. */
+  #isOverdue = false;
 
   readonly #call: NonNullable<Work['call']>;
 
@@ -45,6 +48,9 @@ export class TaskWatch {
       if ('events' in response) return { ...response, events: this.#follow(response.events) };
       this.#note(response.body, this.#call.method);
       return response;
+    } catch (error) {
+      this.#isOverdue = error instanceof Refusal && error.code === 'upstream_timeout';
+      throw error;
     } finally {
       if (!response || 'body' in response) void this.#finish();
     }
@@ -81,23 +87,28 @@ export class TaskWatch {
   async #finish(): Promise<void> {
     const { connection, work, done } = this.watched;
     const last = this.#isAtWork ? await this.#poll().catch(() => undefined) : undefined;
+    while (this.#isOverdue && Date.now() < this.#idleAt(0))
+      await sleep(SLOWEST_POLL_MS, undefined, { ref: false });
     done();
     if (!last || endingOf(last) === undefined) return;
     // It is refused if the caller has seen the end first, which is just as good.
     await connection.json('POST', `/tasks/${work.task}/settle`, {}, work).catch(() => undefined);
   }
 
+  #idleAt(notBefore: number): number {
+    const { work, lastActivity } = this.watched;
+    return Math.min(Math.max(notBefore, lastActivity()) + work.timeoutMs, work.expiresAt ?? 0);
+  }
+
   async #poll(): Promise<Update | undefined> {
-    const { work, request, ask, lastActivity } = this.watched;
+    const { request, ask } = this.watched;
     const get = writeCall(this.#call.endpoint, 'GetTask', { id: this.#task, historyLength: 0 });
     const poll = { ...get, headers: { ...request.headers, accept: 'application/json' } };
     const began = Date.now();
-    const endsAt = (): number =>
-      Math.min(Math.max(began, lastActivity()) + work.timeoutMs, work.expiresAt ?? began);
     let last: Update | undefined;
     for (
       let wait = FIRST_POLL_MS;
-      this.#isAtWork && Date.now() < endsAt();
+      this.#isAtWork && Date.now() < this.#idleAt(began);
       wait = Math.min(wait * 2, SLOWEST_POLL_MS)
     ) {
       await sleep(wait, undefined, { ref: false });

@@ -76,6 +76,8 @@ export function readParts(value: Json | undefined): JsonObject[] {
 function readPart(value: Json): JsonObject {
   const part = readPartFields(value);
   const texts = [part.text, part.raw, part.url].filter((each) => each !== undefined);
+  // Beside other content, null is a field that is not set. Alone, it is the data.
+  if (texts.length === 0 && (value as JsonObject).data === null) return { ...part, data: null };
   if (
     texts.length + (part.data === undefined ? 0 : 1) <= 1 &&
     texts.every((each) => typeof each === 'string')
