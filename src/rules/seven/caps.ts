@@ -6,7 +6,7 @@ import { countCall, looping } from '../loops.ts';
 import type { Caps, Intent } from '../policy/policy.ts';
 import { isChange } from '../scope.ts';
 import type { Situation } from '../situation.ts';
-import type { Draft, Session } from '../state.ts';
+import { type Draft, keys, type Session } from '../state.ts';
 
 /** Rule 7. Depth, peers, changes and messages are counted for the whole session, over all doors. */
 export function caps(situation: Situation): Refusal | undefined {
@@ -58,7 +58,10 @@ function delegationCaps(situation: Situation, callee: string): Refusal | undefin
   if (narrowedDepth !== undefined && depth > narrowedDepth) {
     return new Refusal('cap_depth', 'This grant may not be passed on any further.', 'Do the work yourself.');
   }
-  const opensTask = situation.kind === 'delegate' && situation.action.isNewTask;
+  // More input for a task that has ended opens it again.
+  const opensTask =
+    situation.kind === 'delegate' &&
+    situation.state.get(keys.task(session.id, situation.action.task))?.grant === undefined;
   if (opensTask && session.used.openTasks >= LIMITS.openTasks) return quota('open tasks');
   return over('depth', depth, situation) ?? overCount;
 }
