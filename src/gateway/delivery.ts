@@ -4,7 +4,8 @@ import { decide } from '../rules/decide.ts';
 import { factsOf } from '../rules/facts.ts';
 import { UNSTAINED } from '../rules/label.ts';
 import { Draft, type Key, ROOT_GRANT, type State } from '../rules/state.ts';
-import type { Refusal } from '../wire/refusal.ts';
+import { MAY_HAVE_ACTED } from '../transport/http-client.ts';
+import { Refusal } from '../wire/refusal.ts';
 import { type Judging, subjectOf } from './admission.ts';
 import { targetOf } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
@@ -49,6 +50,14 @@ export class Delivery {
       isCleanUp,
     };
   }
+}
+
+/** A refusal that comes after admission. Told as it stands, it would read as if nothing had happened. */
+export function inDoubt({ code, reason, remedy, details }: Refusal): Refusal {
+  // Their own remedy is to try again, which could repeat the effect.
+  const isPassing = code === 'store_unavailable' || code === 'overloaded' || code === 'paused';
+  const advice = isPassing || remedy === MAY_HAVE_ACTED ? MAY_HAVE_ACTED : `${MAY_HAVE_ACTED} ${remedy}`;
+  return new Refusal(code, reason, advice, { ...details, state: 'unknown' });
 }
 
 export interface Returning {

@@ -19,6 +19,8 @@ export interface Transaction<T> {
   readonly prefetch?: readonly string[];
   /** It goes ahead of the queue, is never shed, and makes other gateways look at their work again. */
   readonly isUrgent?: boolean;
+  /** Only new work is shed under load. Shedding an answer would lose it, and leave its grant open. */
+  readonly isNewWork?: boolean;
 }
 
 interface Waiting extends Transaction<unknown> {
@@ -90,8 +92,8 @@ export class Ledger {
   /** Resolves once the outcome is durable, and all that was read is known to have been current. */
   transact<T>(transaction: Transaction<T>): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      const { run, prefetch, isUrgent } = transaction;
-      if (!isUrgent && this.#queue.length >= LIMITS.pendingActions) throw overloaded();
+      const { run, prefetch, isUrgent, isNewWork } = transaction;
+      if (isNewWork && !isUrgent && this.#queue.length >= LIMITS.pendingActions) throw overloaded();
       const waiting: Waiting = { run, prefetch, isUrgent, attempts: 0, resolve, reject };
       if (isUrgent) this.#queue.unshift(waiting);
       else this.#queue.push(waiting);
@@ -207,7 +209,7 @@ export class Ledger {
     this.report(error);
     return new Refusal(
       'store_unavailable',
-      "The gateway's store failed, so nothing was passed on.",
+      "The gateway's store failed.",
       'Try again later.',
     );
   }

@@ -14,7 +14,7 @@ import { actionKey, type Judging, judgeRequest, type Proposal, rowsWanted } from
 import { awaitAnswer } from './approvals/waiting.ts';
 import type { Recorder } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
-import { Delivery, judgeAnswer, type Returning } from './delivery.ts';
+import { Delivery, inDoubt, judgeAnswer, type Returning } from './delivery.ts';
 import type { Ledger, Outcome } from './ledger.ts';
 import type { Edition, Policies } from './policies.ts';
 import { rows } from './rows.ts';
@@ -82,6 +82,7 @@ export class Pipeline {
         run: (state) =>
           this.#under(edition, state, (judging) => judgeRequest(state, caller, proposal, judging)),
         prefetch: rowsWanted(caller, proposal),
+        isNewWork: true,
         isUrgent:
           caller.actor.role === 'principal' &&
           !(proposal instanceof Refusal) &&
@@ -151,7 +152,7 @@ export class Pipeline {
 
     const text = isLast ? content.text() : '';
     const references = 'agent' in source ? referencesIn(content.whole) : [];
-    const keep = text === '' ? undefined : { id: newId(this.environment), bytes: text.length };
+    const keep = text === '' ? undefined : { id: newId(this.environment), bytes: Buffer.byteLength(text) };
     const end = isLast ? this.#completion(content.whole) : undefined;
     const verdict = await this.#return(delivery, (policy) => {
       const value = isLast && hasContract(policy, delivery) ? content.value() : undefined;
@@ -173,11 +174,12 @@ export class Pipeline {
    */
   async abandon(delivery: Delivery, failure: Refusal, ending: Answer['ending']): Promise<Refusal> {
     const cause = delivery.caller.cancellation.reason ?? failure;
-    if (!this.#underWay.has(delivery)) return cause;
     const end = { outcome: UNDELIVERED.includes(failure.code) ? 'undelivered' : 'unknown', cause } as const;
+    const told = end.outcome === 'unknown' && delivery.key !== undefined ? inDoubt(cause) : cause;
+    if (!this.#underWay.has(delivery)) return told;
     // If this commit fails too, the action's row stays as it is, and so says that its end was not seen.
     await this.#return(delivery, () => ({ answer: delivery.silence(ending), end })).catch(() => undefined);
-    return cause;
+    return told;
   }
 
   /** The content as its reader gets it: under its contract, or with the references that it may read filled in. */
