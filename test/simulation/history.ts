@@ -8,6 +8,7 @@ export interface Work {
   session?: string;
   grant?: string;
   task?: string;
+  depth?: number;
   mind: Marks;
 }
 
@@ -32,6 +33,7 @@ export class History {
   readonly admitted = new Map<string, Attempt>();
   /** By `session/agent`, either of which may be empty. */
   readonly stops = new Map();
+  readonly approvals = new Map();
   readonly epochs = new Map<string, number>();
   readonly #minds = new Map<string, Marks>();
 
@@ -81,6 +83,10 @@ export class History {
     if (!attempt) return;
     if (record.kind === 'answer') this.#answered(record, attempt, facts);
     else if (record.outcome === 'allowed') this.#allowed(record, attempt);
+    else if (record.approval && !this.approvals.has(record.approval)) {
+      const { step } = attempt;
+      this.approvals.set(record.approval, { step, id: record.approval, asker: attempt, state: 'waiting' });
+    }
   }
 
   #allowed(record, attempt): void {
@@ -88,7 +94,13 @@ export class History {
     const stopKey = `${attempt.target?.session ?? ''}/${attempt.target?.agent ?? ''}`;
     this.admitted.set(record.action, attempt);
     attempt.admittedUnder = this.plan;
+    if (record.approval && attempt.kind !== 'approve') this.#redeemed(record, attempt);
     switch (attempt.kind) {
+      case 'approve': {
+        const { approval, actor: by, answer } = attempt;
+        Object.assign(approval, { by, state: answer === 'deny' ? 'denied' : 'given', isExact: answer === 'once' });
+        break;
+      }
       case 'open':
         this.#opened(record, attempt);
         break;
@@ -125,6 +137,12 @@ export class History {
         this.plan = attempt.plan;
         break;
     }
+  }
+
+  #redeemed({ approval: id }, attempt): void {
+    const approval = this.approvals.get(id);
+    attempt.vouchedBy = { ...approval };
+    if (approval?.isExact) approval.state = 'used';
   }
 
   #opened({ session: id, time }, { step, actor, intent: name, customer }): void {

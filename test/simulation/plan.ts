@@ -143,9 +143,11 @@ export function randomPlan(dice: Dice, topology: string) {
   return {
     version: 1,
     principals: {
-      alice: { opens: [...INTENTS, 'chore'], admin: true, clearance: clearance() },
-      bob: { opens: INTENTS, admin: false, clearance: clearance() },
+      alice: { opens: [...INTENTS, 'chore'], admin: true, approves: dice.chance(0.7), clearance: clearance() },
+      bob: { opens: INTENTS, admin: false, approves: dice.chance(0.3), clearance: clearance() },
     },
+    // Waiting for an answer takes a real timer, so here an agent sends its action again instead.
+    approvals: { wait: 0, always: dice.some(['deploy.release'], 0.2) },
     contracts: {
       verdict: { ok: 'boolean', serial: { min: 0, max: 1e9 } },
       slot: { free: 'boolean', releases: { tier: 'confidential', tags: ['pii'], rate: '3/minute' } },

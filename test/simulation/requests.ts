@@ -38,8 +38,11 @@ export const person = (actor: string): Work => ({ step: 0, actor, mind: new Set(
 /** Someone whose grant is live; or, now and then, someone whose grant has only just ended. */
 export function someWork(world: World, dice: Dice, fits = (_work: Work) => true): Work | undefined {
   const mayBeLate = dice.chance(0.15);
+  // Left to chance, nearly all work would be done at the top of the tree.
+  const depth = dice.of([0, 0, 1, 1, 2]);
   for (;;) {
-    const work = dice.among([...world.works].filter(fits));
+    const fitting = [...world.works].filter(fits);
+    const work = dice.among(fitting.filter((each) => each.depth >= depth)) ?? dice.among(fitting);
     if (!work || !world.history.whyNotLive(work, world.now)) return work;
     world.works.delete(work);
     remember(world.endedWorks, work);

@@ -13,7 +13,7 @@ import { type Counts, type Violation, World } from './world.ts';
 export const STEPS_PER_SEED = 2500;
 
 /** Small enough to be reached. */
-const QUOTAS = { openTasks: 8, storedBytes: 400, refusalsPerSession: 40, pendingActions: 6 };
+const QUOTAS = { openTasks: 8, storedBytes: 1500, refusalsPerSession: 40, pendingActions: 6 };
 
 const TOTAL_WEIGHT = MOVES.reduce((sum, { weight }) => sum + weight, 0);
 

@@ -36,8 +36,8 @@ export class Upstreams {
     const answer = this.#hold(effect);
     if (attempt?.kind === 'delegate') {
       const work = { step: attempt.step, actor: arrival.name, session, grant, task: context.task };
-      effect.work = { ...work, mind: attempt.calleeMind };
-      world.show(effect.work, arrival.text);
+      effect.work = { ...work, mind: attempt.calleeMind, depth: world.history.chainOf(work)[0].depth };
+      world.show(effect.work, arrival.text, attempt.vouchedBy);
       world.works.add(effect.work);
     }
     return authentic.answer(await answer);
@@ -57,13 +57,15 @@ export class Upstreams {
   }
 
   /** Each tool moves all the data that it could: `put` goes to `into`, and `result` goes back. */
-  #run({ tool, args, text }) {
+  #run({ tool, args, text, attempt }) {
     const sent = this.world.marksIn(text);
     const resource = (place?: string) => resourceOf(this.world.history.plan, tool, place);
     const file = (path: string) => this.#files.get(path) ?? marksOf(resource(path));
     const store = (path: string, put: Marks) => {
-      this.#files.set(path, new Set([...file(path), ...put]));
-      return { put, into: resource(path), result: file(path) };
+      const result = new Set([...file(path), ...put]);
+      // What a person has vouched for takes on the label of its new place.
+      if (!attempt?.vouchedBy) this.#files.set(path, result);
+      return { put, into: resource(path), result };
     };
     if (tool === 'files.read_text_file') return { result: new Set([...file(args.path), ...sent]) };
     if (tool === 'files.write_file') return store(args.path, sent);

@@ -137,20 +137,22 @@ export class World {
     return this.#serials.push(secrecyIn(marks)) - 1;
   }
 
-  marksIn(text: string): Marks {
+  readonly marksIn = (text: string): Marks => {
     const marks = readMarks(text);
     for (const [, serial] of text.matchAll(/serial\\*":(\d+)/g)) {
       for (const mark of this.#serials[Number(serial)]) marks.add(mark);
     }
     return marks;
-  }
+  };
 
   /** Text reaches an agent or a person, who from now on knows all that it carries. */
-  show(reader: Work, text: string): void {
-    const news = new Set([...this.marksIn(text)].filter((mark) => !reader.mind.has(mark)));
+  show(reader: Work, text: string, approval?): void {
+    // A person has read this very text, so it is trusted from here on.
+    const marks = approval?.isExact ? secrecyIn(this.marksIn(text)) : this.marksIn(text);
+    const news = new Set([...marks].filter((mark) => !reader.mind.has(mark)));
     if (news.size > 0) {
       this.tell(() => `  ${reader.actor} learns ${[...news].join(', ')}`);
-      this.notify('shown', reader, news);
+      if (!approval) this.notify('shown', reader, news);
     }
     if (reader.actor in this.history.plan.agents) for (const mark of news) reader.mind.add(mark);
     for (const reference of text.match(/fb-ref:\w+/g) ?? [])
@@ -220,6 +222,7 @@ export class World {
     const attempt = isAnswer ? this.history.admitted.get(record.action) : this.#byNonce.get(facts.nonce);
     this.tell(() => `  log: ${record.kind} ${record.action} ${record.outcome} ${record.code ?? ''}`.trimEnd());
     this.count(isAnswer ? 'answers' : 'actions', record.outcome);
+    if (record.approval) this.count('approvals', `${record.kind} ${record.outcome}`);
     if (attempt) this.notify('committed', record, attempt, facts);
     else if (record.actor !== 'gateway') this.fail('effects', `No one asked for ${record.action}.`);
     this.history.apply(record, attempt, facts);

@@ -4,16 +4,16 @@ import type { Oracle } from './index.ts';
 
 /** No data reaches a place that is not cleared for it, or causes a change that needs more trust than it has. */
 export const flows: Oracle = ({ history }, fail) => ({
-  shown({ actor, session }, marks) {
+  shown({ actor, session, aboutSession = session }, marks) {
     const { agents, principals } = history.plan;
     const { clearance, minInputTrust = 'low' } = agents[actor] ?? principals[actor];
-    const customer = history.sessions.get(session)?.customer;
+    const customer = history.sessions.get(aboutSession)?.customer;
     const mark = uncleared(marks, clearance, customer) ?? lessTrusted(marks, minInputTrust);
     if (mark) fail(`${actor} was shown ${mark} data.`);
   },
 
   delivered({ attempt, name, tool, put, into }) {
-    if (!attempt) return;
+    if (!attempt || attempt.vouchedBy) return;
     const { actor, admittedUnder: plan } = attempt;
     if (attempt.kind === 'delegate' && !plan.agents[actor]?.calls[name]?.takes) {
       const mark = lessTrusted(attempt.marks, plan.agents[name].minCallerTrust);

@@ -1,4 +1,5 @@
 import type { World } from '../world.ts';
+import { approvals } from './approvals.ts';
 import { authority } from './authority.ts';
 import { caps } from './caps.ts';
 import { effects } from './effects.ts';
@@ -33,6 +34,7 @@ export const ORACLES: Record<string, Oracle> = {
   authority,
   stops,
   caps,
+  approvals,
   flows,
   labels,
   effects,
