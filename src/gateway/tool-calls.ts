@@ -11,7 +11,8 @@ import type { Pipeline } from './pipeline.ts';
 import { resolveCall, type ToolCall } from './resolve-call.ts';
 import type { ToolServers } from './upstream/tool-servers.ts';
 
-const ALL_TURNS = 1_000_000;
+/** Each release of the semaphore takes time in proportion to this. */
+const ALL_TURNS = 1000;
 
 /** A tool call from its resolution to its answer, whichever door it came through. */
 export class ToolCalls {
