@@ -207,11 +207,7 @@ export class Ledger {
 
   #unavailable(error: unknown): Refusal {
     this.report(error);
-    return new Refusal(
-      'store_unavailable',
-      "The gateway's store failed.",
-      'Try again later.',
-    );
+    return new Refusal('store_unavailable', "The gateway's store failed.", 'Try again later.');
   }
 }
 

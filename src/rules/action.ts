@@ -41,6 +41,7 @@ export interface Delegate extends Gist {
   /** All that the caller says, but for its id for the message: what a principal would approve. */
   readonly content?: Json | undefined;
   readonly fingerprint?: string | undefined;
+  readonly contentBytes?: number | undefined;
 }
 
 export interface Call {
@@ -62,6 +63,7 @@ export interface Call {
   /** Why only a principal's approval of this very call can let it through. */
   readonly needsExactApproval?: string | undefined;
   readonly fingerprint?: string | undefined;
+  readonly contentBytes?: number | undefined;
 }
 
 /** Asks after a task that the actor owns, or cancels it. */

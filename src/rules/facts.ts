@@ -2,7 +2,7 @@ import { mapValues } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Call, Delegate, Verdict } from './action.ts';
 import { liveApprovals } from './approvals/approval.ts';
-import { fingerprintOf } from './approvals/fingerprint.ts';
+import { fingerprintOf, sizeOf } from './approvals/fingerprint.ts';
 import { type Policy, toolOf } from './policy/policy.ts';
 import { constraintOn, permitsFor } from './scope.ts';
 import { layersOf } from './seven/authority.ts';
@@ -21,18 +21,26 @@ export function factsOf(
   if (action.kind === 'call') {
     const isJudged = judgedArguments(policy, state, actor, action, verdict, now);
     const args = mapValues(action.args, (value, name) => (isJudged(name) ? value : null));
-    return { ...action, args, fingerprint: fingerprintIfRead(action, verdict) };
+    return { ...action, args, ...readOfContent(action, verdict) };
   }
   if (action.kind !== 'delegate' && action.kind !== 'answer') return action;
   // A value that misses its contract is content, and so is not kept.
   const missed = verdict.outcome !== 'allow' && verdict.refusal.code === 'contract_missed';
   const value = missed ? undefined : action.value;
   if (action.kind === 'answer') return { ...action, value };
-  return { ...action, value, content: undefined, fingerprint: fingerprintIfRead(action, verdict) };
+  return { ...action, value, content: undefined, ...readOfContent(action, verdict) };
 }
 
-function fingerprintIfRead(action: Call | Delegate, verdict: Verdict): string | undefined {
-  return verdict.outcome !== 'withhold' && verdict.approval !== undefined ? fingerprintOf(action) : undefined;
+/** Approvals look at the content's fingerprint, and at its size where they are asked for. */
+function readOfContent(
+  action: Call | Delegate,
+  verdict: Verdict,
+): Pick<Call, 'fingerprint' | 'contentBytes'> {
+  const isAboutApproval = verdict.outcome !== 'withhold' && verdict.approval !== undefined;
+  return {
+    fingerprint: isAboutApproval ? fingerprintOf(action) : undefined,
+    contentBytes: verdict.outcome === 'refuse' ? sizeOf(action) : undefined,
+  };
 }
 
 function judgedArguments(

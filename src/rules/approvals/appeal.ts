@@ -20,7 +20,7 @@ import {
   mayApprove,
   putApproval,
 } from './approval.ts';
-import { contentOf, fingerprintOf, targetOf } from './fingerprint.ts';
+import { contentOf, fingerprintOf, sizeOf, targetOf } from './fingerprint.ts';
 
 type Appealing = Calling | Delegating;
 
@@ -150,7 +150,7 @@ function ask(
 
   const fitted = situation.kind === 'delegate' ? situation.showing.fitted : undefined;
   const content = writeJson(fitted ?? contentOf(action));
-  const bytes = content.length;
+  const bytes = sizeOf(action);
   const own = approvals.filter((each) => each.state === 'waiting' && each.actor === actor.name);
   const hasRoom =
     own.length < LIMITS.waitingApprovals &&

@@ -16,6 +16,11 @@ export function fingerprintOf(action: Call | Delegate): string {
   return action.fingerprint ?? fingerprint(targetOf(action), contentOf(action));
 }
 
+/** What a request for its approval counts against the session's quota. The audit keeps this too. */
+export function sizeOf(action: Call | Delegate): number {
+  return action.contentBytes ?? Buffer.byteLength(writeJson(contentOf(action)));
+}
+
 export function fingerprint(target: string, content: Json): string {
   return digest(writeJson([target, inKeyOrder(content)]));
 }
