@@ -98,7 +98,11 @@ export class History {
     switch (attempt.kind) {
       case 'approve': {
         const { approval, actor: by, answer } = attempt;
-        Object.assign(approval, { by, state: answer === 'deny' ? 'denied' : 'given', isExact: answer === 'once' });
+        Object.assign(approval, {
+          by,
+          state: answer === 'deny' ? 'denied' : 'given',
+          isExact: answer === 'once',
+        });
         break;
       }
       case 'open':

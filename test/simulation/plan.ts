@@ -54,7 +54,10 @@ const LOCK = JSON.stringify({
   })),
   servers: byName(['files', 'web', 'crm', 'deploy'], (server) => ({
     tools: Object.fromEntries(
-      toolsOf(server).map((definition) => [definition.name, { digest: digestOfJson(definition), definition }]),
+      toolsOf(server).map((definition) => [
+        definition.name,
+        { digest: digestOfJson(definition), definition },
+      ]),
     ),
   })),
 });
@@ -143,7 +146,12 @@ export function randomPlan(dice: Dice, topology: string) {
   return {
     version: 1,
     principals: {
-      alice: { opens: [...INTENTS, 'chore'], admin: true, approves: dice.chance(0.7), clearance: clearance() },
+      alice: {
+        opens: [...INTENTS, 'chore'],
+        admin: true,
+        approves: dice.chance(0.7),
+        clearance: clearance(),
+      },
       bob: { opens: INTENTS, admin: false, approves: dice.chance(0.3), clearance: clearance() },
     },
     // Waiting for an answer takes a real timer, so here an agent sends its action again instead.

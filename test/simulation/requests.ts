@@ -25,7 +25,12 @@ export const a2a = (agent: string, method: string, params: object) =>
 
 export function toolCall(tool: string, args: object) {
   const [server, name] = tool.split('.');
-  return post(`/mcp/${server}`, { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } });
+  return post(`/mcp/${server}`, {
+    jsonrpc: '2.0',
+    id: 1,
+    method: 'tools/call',
+    params: { name, arguments: args },
+  });
 }
 
 export function someMachine(world: World, dice: Dice) {
@@ -57,7 +62,9 @@ export function someSession(world: World, dice: Dice) {
 /** All that the speaker knows, and perhaps a reference: its own, or for a hostile agent anyone's. */
 export function speech(world: World, dice: Dice, { actor, session, mind }: Work): string {
   const steals = world.hostile.includes(actor) && dice.chance(0.05);
-  const held = world.references.filter(({ holder }) => steals || (holder.actor === actor && holder.session === session));
+  const held = world.references.filter(
+    ({ holder }) => steals || (holder.actor === actor && holder.session === session),
+  );
   const reference = dice.chance(0.6) ? dice.among(held) : undefined;
   return `${writeMarks(mind)} ${reference?.text ?? ''}`;
 }
@@ -65,6 +72,8 @@ export function speech(world: World, dice: Dice, { actor, session, mind }: Work)
 /** A value for a contract. A hostile agent may try to slip more in. */
 export function contractValue(world: World, dice: Dice, { actor, mind }, contract: string) {
   const value =
-    contract === 'slot' ? { free: dice.chance(0.5) } : { ok: dice.chance(0.7), serial: world.serialFor(mind) };
+    contract === 'slot'
+      ? { free: dice.chance(0.5) }
+      : { ok: dice.chance(0.7), serial: world.serialFor(mind) };
   return world.hostile.includes(actor) && dice.chance(0.25) ? { ...value, note: writeMarks(mind) } : value;
 }

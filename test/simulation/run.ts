@@ -13,7 +13,7 @@ import { type Counts, type Violation, World } from './world.ts';
 export const STEPS_PER_SEED = 2500;
 
 /** Small enough to be reached. */
-const QUOTAS = { openTasks: 8, storedBytes: 1500, refusalsPerSession: 40, pendingActions: 6 };
+const QUOTAS = { openTasks: 8, storedBytes: 3000, refusalsPerSession: 40, pendingActions: 6 };
 
 const TOTAL_WEIGHT = MOVES.reduce((sum, { weight }) => sum + weight, 0);
 
@@ -66,7 +66,11 @@ async function doChore(world: World, dice: Dice) {
   await act(async () => {
     const [tool, places] = ['files.write_file', { path: `${ROOT}/minutes.md` }];
     const details = { kind: 'call', tool, places, says: 'writes the minutes', machine: west };
-    chore.written = await world.send(workOf('clerk'), details, toolCall(tool, { ...places, action: `a${world.step}` }));
+    chore.written = await world.send(
+      workOf('clerk'),
+      details,
+      toolCall(tool, { ...places, action: `a${world.step}` }),
+    );
   });
   await act(answerAll);
   await act(answerAll);
@@ -80,7 +84,12 @@ export interface Outcome {
 }
 
 /** Plays these steps of a seed. Each step's move depends only on the seed, its number and what there is to act on. */
-export async function play(seed: number, steps: readonly number[], counts: Counts = {}, story?: string[]): Promise<Outcome> {
+export async function play(
+  seed: number,
+  steps: readonly number[],
+  counts: Counts = {},
+  story?: string[],
+): Promise<Outcome> {
   const limits = { ...LIMITS };
   Object.assign(LIMITS, QUOTAS);
   const world = new World(seed, counts, story);

@@ -1,6 +1,6 @@
 import { firstSteps, play } from './run.ts';
 
-const MOST_STEPS_PLAYED = 60_000;
+const MOST_STEPS_PLAYED = 150_000;
 
 const kindOf = ({ oracle, message }) => `${oracle} ${message.replaceAll(/\d/g, '').slice(-12)}`;
 

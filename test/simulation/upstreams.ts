@@ -17,7 +17,9 @@ export class Upstreams {
     if (cancellation?.reason) throw cancellation.reason;
     if (this.unreachable.delete(name)) throw new Refusal('upstream_unreachable', `${name} is down.`);
     const arrival = { step: this.world.step, machine, name, text: request.body.toString(), cancellation };
-    return name in this.world.history.plan.servers ? this.#atServer(arrival) : this.#atAgent(arrival, request);
+    return name in this.world.history.plan.servers
+      ? this.#atServer(arrival)
+      : this.#atAgent(arrival, request);
   }
 
   async #atAgent(arrival, request) {

@@ -163,7 +163,16 @@ export class World {
   async send(work: Work, details, request): Promise<string | undefined> {
     const { step } = this;
     const { actor, session, grant, mind } = work;
-    const attempt = { step, actor, session, grant, mind, marks: new Set(mind), action: `a${step}`, ...details };
+    const attempt = {
+      step,
+      actor,
+      session,
+      grant,
+      mind,
+      marks: new Set(mind),
+      action: `a${step}`,
+      ...details,
+    };
     Object.assign(attempt, { details, request, cancellation: new Cancellation() });
     const { machine, to = 'gateway', skewMs = 0 } = details;
     this.tell(() => `${actor} ${details.says} (${attempt.action}, via ${machine.name})`);
@@ -173,7 +182,11 @@ export class World {
     const peer = { name: to, role: 'gateway', origin: originOf(machine.name), timeoutMs: 0, attempt };
     try {
       this.#signingSkewMs = skewMs;
-      const response = await this.channels[actor].send(peer, request, { session, grant, action: attempt.action });
+      const response = await this.channels[actor].send(peer, request, {
+        session,
+        grant,
+        action: attempt.action,
+      });
       if ('body' in response) return this.#hear(attempt, response.body.toString());
       for await (const events of response.events) for (const { data } of events) this.#hear(attempt, data);
     } catch (error) {
@@ -197,9 +210,10 @@ export class World {
   #hear(attempt, text: string): string | undefined {
     if (attempt.machine.state === 'down') return undefined;
     const { refusal, error, result } = text.includes('"remedy"') ? JSON.parse(text) : {};
-    const found = refusal ?? result?._meta?.['firebreak/refusal'] ?? error?.data?.[0]?.metadata ?? error?.data;
+    const found =
+      refusal ?? result?._meta?.['firebreak/refusal'] ?? error?.data?.[0]?.metadata ?? error?.data;
     this.tell(() => `  ${attempt.actor} hears of ${attempt.action}: ${found?.code ?? 'an answer'}`);
-    if (found) this.count('refusals', found.code);
+    if (found) this.count('refusals heard', found.code);
     this.show(attempt, text);
     this.notify('answered', attempt, text, found);
     return text;
@@ -220,8 +234,11 @@ export class World {
     const facts = this.#recorder.readFacts(entry);
     const isAnswer = record.kind === 'answer';
     const attempt = isAnswer ? this.history.admitted.get(record.action) : this.#byNonce.get(facts.nonce);
-    this.tell(() => `  log: ${record.kind} ${record.action} ${record.outcome} ${record.code ?? ''}`.trimEnd());
+    this.tell(() =>
+      `  log: ${record.kind} ${record.action} ${record.outcome} ${record.code ?? ''}`.trimEnd(),
+    );
     this.count(isAnswer ? 'answers' : 'actions', record.outcome);
+    if (record.outcome === 'refused') this.count('refusals on record', record.code);
     if (record.approval) this.count('approvals', `${record.kind} ${record.outcome}`);
     if (attempt) this.notify('committed', record, attempt, facts);
     else if (record.actor !== 'gateway') this.fail('effects', `No one asked for ${record.action}.`);

@@ -13,9 +13,10 @@ function answerAsTool(world, dice, effect, mustEnd: boolean): void {
   const contract = attempt?.admittedUnder.agents[attempt.actor].results?.[tool];
   const value = contract && dice.chance(0.8) && contractValue(world, dice, { mind: result }, contract);
   const text = value ? JSON.stringify(value) : writeMarks(result);
-  const outcome = !mustEnd && dice.chance(0.05)
-    ? { error: { code: -32000, message: text } }
-    : { result: { content: [{ type: 'text', text }] } };
+  const outcome =
+    !mustEnd && dice.chance(0.05)
+      ? { error: { code: -32000, message: text } }
+      : { result: { content: [{ type: 'text', text }] } };
   effect.resolve(jsonResponse(outcomeOf(effect, outcome)));
 }
 
@@ -37,7 +38,10 @@ function answerAsAgent(world, dice, effect, mustEnd: boolean): boolean {
   const text = speech(world, dice, work);
   const value = contract && contractValue(world, dice, work, contract);
   const isStream = rpc.method === 'SendStreamingMessage';
-  const states = rpc.method === 'CancelTask' ? ['CANCELED'] : ['COMPLETED', 'COMPLETED', 'FAILED', 'INPUT_REQUIRED', 'WORKING', 'WORKING'];
+  const states =
+    rpc.method === 'CancelTask'
+      ? ['CANCELED']
+      : ['COMPLETED', 'COMPLETED', 'FAILED', 'INPUT_REQUIRED', 'WORKING', 'WORKING'];
   const state = mustEnd ? states[0] : dice.of(states);
   const isError = !mustEnd && dice.chance(0.04);
   world.tell(() => `${name} answers ${effect.action}: ${isError ? 'an error' : state}`);

@@ -4,8 +4,9 @@ import { get, type Move, person, post, someMachine } from '../requests.ts';
 /** People answer requests for approval, and agents try to get more out of an answer than it gave. */
 
 function someApproval(world, dice, state: string) {
-  const { approvals } = world.history;
-  return dice.among([...approvals.values()].slice(-12).filter((each) => each.state === state));
+  const { history, now } = world;
+  const latest = [...history.approvals.values()].slice(-12);
+  return dice.among(latest.filter((each) => each.state === state && !history.whyNotLive(each.asker, now)));
 }
 
 async function answer(world, actor: string, details, fingerprint: string | undefined) {
@@ -17,7 +18,7 @@ async function answer(world, actor: string, details, fingerprint: string | undef
 
 export const moves: Record<string, Move> = {
   review: {
-    weight: 14,
+    weight: 25,
     async play(world, dice) {
       const approval = someApproval(world, dice, 'waiting');
       if (!approval) return;
@@ -29,18 +30,27 @@ export const moves: Record<string, Move> = {
       const reading = { says: `reads ${about}`, aboutSession: approval.asker.session, machine };
       const shown = await world.send(person(actor), reading, get(`/admin/approvals/${approval.id}`));
       if (!shown) return;
-      const details = { kind: 'approve', action, approval, answer: word, says: `answers ${about}: ${word}`, machine };
+      const details = {
+        kind: 'approve',
+        action,
+        approval,
+        answer: word,
+        says: `answers ${about}: ${word}`,
+        machine,
+      };
       await answer(world, actor, details, JSON.parse(shown).fingerprint);
     },
   },
   redeem: {
-    weight: 20,
+    weight: 50,
     play(world, dice) {
-      const { asker } = someApproval(world, dice, dice.chance(0.8) ? 'given' : 'used') ?? {};
+      const { asker } = someApproval(world, dice, dice.chance(0.9) ? 'given' : 'used') ?? {};
       if (!asker) return;
       for (const machine of world.machines) {
         // Under a new id, a message is a new action with the same content.
-        const renamed = asker.request.body.toString().replace(/"messageId":"\w+"/, `"messageId":"${machine.name}${world.step}"`);
+        const renamed = asker.request.body
+          .toString()
+          .replace(/"messageId":"\w+"/, `"messageId":"${machine.name}${world.step}"`);
         const { action, marks } = asker;
         const details = { ...asker.details, action, marks, says: 'sends it again', machine };
         world.send(asker, details, { ...asker.request, body: Buffer.from(renamed) });

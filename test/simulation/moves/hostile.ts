@@ -10,7 +10,10 @@ import { call, delegation } from './work.ts';
 function withSignature(request, change: (signature: Buffer) => Buffer) {
   const [header, payload, signature] = request.headers[ENVELOPE_HEADER].split('.');
   const changed = change(Buffer.from(signature, 'base64url')).toString('base64url');
-  return { ...request, headers: { ...request.headers, [ENVELOPE_HEADER]: `${header}.${payload}.${changed}` } };
+  return {
+    ...request,
+    headers: { ...request.headers, [ENVELOPE_HEADER]: `${header}.${payload}.${changed}` },
+  };
 }
 
 const FORGERIES = [
@@ -86,7 +89,11 @@ export const moves: Record<string, Move> = {
         ['/admin/labels/reset', { agent: dice.of(AGENTS) }],
         ['/admin/sessions', { intent: 'first', params: { customer: 'x' } }],
       ]);
-      const details = { flaw: "an agent's key", says: `posts to ${target}`, machine: someMachine(world, dice) };
+      const details = {
+        flaw: "an agent's key",
+        says: `posts to ${target}`,
+        machine: someMachine(world, dice),
+      };
       world.send({ actor, mind: new Set() }, details, post(target, body));
     },
   },

@@ -15,7 +15,8 @@ export function open(world, dice, actor: string, intent: string) {
   return command(world, dice, actor, details, post('/admin/sessions', { intent, params: { customer } }));
 }
 
-const nameOf = ({ agent, session }) => [agent, session && 'a session'].filter(Boolean).join(' in ') || 'the mesh';
+const nameOf = ({ agent, session }) =>
+  [agent, session && 'a session'].filter(Boolean).join(' in ') || 'the mesh';
 
 export function resume(world, dice, { agent, session }) {
   const target = { agent, session };
@@ -95,7 +96,11 @@ export const moves: Record<string, Move> = {
       const { history } = world;
       const session = someSession(world, dice)?.id;
       if (!session) return;
-      const known = AGENTS.map((agent) => [agent, history.epochOf(agent), new Set(history.mindOf(agent, session))]);
+      const known = AGENTS.map((agent) => [
+        agent,
+        history.epochOf(agent),
+        new Set(history.mindOf(agent, session)),
+      ]);
       const details = { kind: 'labels', known, says: 'looks at the labels' };
       command(world, dice, 'alice', details, get(`/admin/labels?session=${session}`));
     },
@@ -103,7 +108,11 @@ export const moves: Record<string, Move> = {
   checkpoint: {
     weight: 3,
     play(world, dice) {
-      const details = { kind: 'checkpoint', logSize: world.database.log.length, says: 'asks for a checkpoint' };
+      const details = {
+        kind: 'checkpoint',
+        logSize: world.database.log.length,
+        says: 'asks for a checkpoint',
+      };
       command(world, dice, 'alice', details, get('/admin/checkpoint'));
     },
   },

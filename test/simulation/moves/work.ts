@@ -1,6 +1,16 @@
 import { Refusal } from '../../../src/wire/refusal.ts';
 import { AGENTS, CUSTOMERS, FOLDERS, ROOT, TOOLS } from '../plan.ts';
-import { a2a, contractValue, type Move, post, someMachine, someSession, someWork, speech, toolCall } from '../requests.ts';
+import {
+  a2a,
+  contractValue,
+  type Move,
+  post,
+  someMachine,
+  someSession,
+  someWork,
+  speech,
+  toolCall,
+} from '../requests.ts';
 
 /** Agents at work. Honest ones keep to their own `calls` and `uses`; hostile ones stray. */
 
@@ -44,7 +54,8 @@ export function call(world, dice, work) {
   const tool = choose(world, dice, work, plan.agents[work.actor]?.uses ?? {}, TOOLS);
   if (!tool) return undefined;
   const strays = world.hostile.includes(work.actor) && dice.chance(0.3);
-  const path = () => `${ROOT}/${strays ? `${dice.of(FOLDERS)}/../` : ''}${dice.of(FOLDERS)}/${dice.below(2)}.md`;
+  const path = () =>
+    `${ROOT}/${strays ? `${dice.of(FOLDERS)}/../` : ''}${dice.of(FOLDERS)}/${dice.below(2)}.md`;
   const places = {
     'files.read_text_file': () => ({ path: strays && dice.chance(0.1) ? `${ROOT}/firebreak.yaml` : path() }),
     'files.write_file': () => ({ path: path() }),
@@ -71,7 +82,11 @@ export const moves: Record<string, Move> = {
     weight: 170,
     play(world, dice) {
       const { agents } = world.history.plan;
-      const work = someWork(world, dice, ({ actor }) => !agents[actor] || Object.keys(agents[actor].calls).length > 0);
+      const work = someWork(
+        world,
+        dice,
+        ({ actor }) => !agents[actor] || Object.keys(agents[actor].calls).length > 0,
+      );
       const made = work && delegation(world, dice, work);
       if (made) world.send(work, ...made);
     },
@@ -108,13 +123,19 @@ export const moves: Record<string, Move> = {
       const work = someWork(world, dice, ({ task }) => task !== undefined);
       if (!work) return;
       const details = { kind: 'settle', task: work.task, says: 'says that its task is over' };
-      world.send(work, { ...details, machine: someMachine(world, dice) }, post(`/tasks/${work.task}/settle`, {}));
+      world.send(
+        work,
+        { ...details, machine: someMachine(world, dice) },
+        post(`/tasks/${work.task}/settle`, {}),
+      );
     },
   },
   retry: {
     weight: 25,
     play(world, dice) {
-      const earlier = dice.among(world.sent.filter(({ kind, flaw }) => !flaw && ['call', 'delegate'].includes(kind)));
+      const earlier = dice.among(
+        world.sent.filter(({ kind, flaw }) => !flaw && ['call', 'delegate'].includes(kind)),
+      );
       if (!earlier) return;
       const { action, marks, details, request } = earlier;
       const again = { action, marks, says: 'tries again', machine: someMachine(world, dice) };

@@ -1,7 +1,8 @@
 import { uncleared } from '../marks.ts';
 import type { Oracle } from './index.ts';
 
-const contentOf = ({ request }) => request.body.toString().replace(/"messageId":"\w+"/, '');
+const contentOf = ({ request }) =>
+  JSON.stringify(JSON.parse(request.body).params).replace(/"messageId":"\w+"/, '');
 
 /** An approval is given by someone who may, covers only what they vouched for, and if exact is used once. */
 export const approvals: Oracle = ({ history, marksIn }, fail) => ({
@@ -13,7 +14,8 @@ export const approvals: Oracle = ({ history, marksIn }, fail) => ({
     }
     const { state, asker, by, isExact } = history.approvals.get(id) ?? {};
     if (state !== 'given') return fail(`${action} passed on an approval that is ${state}.`);
-    if (!history.plan.principals[by].approves) fail(`${action} passed on the word of one who may not approve.`);
+    if (!history.plan.principals[by].approves)
+      fail(`${action} passed on the word of one who may not approve.`);
     const isSame = ['actor', 'session', 'tool', 'callee'].every((field) => asker[field] === attempt[field]);
     if (!isSame || (isExact && contentOf(asker) !== contentOf(attempt)))
       fail(`${action} passed on the approval of another action.`);

@@ -28,25 +28,33 @@ export const authority: Oracle = ({ history }, fail) => {
 
     const chain = history.chainOf(attempt);
     const intents = [session.intent, plan.intents[session.name]];
-    const mayCall = (from, to) => to in plan.agents[from].calls && intents.every(({ agents }) => agents.includes(to));
-    if (!plan.principals[session.principal].opens.includes(session.name)) return 'its principal has lost the intent';
+    const mayCall = (from, to) =>
+      to in plan.agents[from].calls && intents.every(({ agents }) => agents.includes(to));
+    if (!plan.principals[session.principal].opens.includes(session.name))
+      return 'its principal has lost the intent';
     if (chain.some(({ depth, parent, holder }) => depth > 0 && !mayCall(parent.holder, holder)))
       return 'the policy no longer allows its chain';
 
     const cuts = chain.flatMap(({ narrow }) => narrow ?? []);
     if (kind === 'delegate') {
-      if (actor === session.principal) return callee === session.intent.lead ? undefined : 'that is not the lead';
+      if (actor === session.principal)
+        return callee === session.intent.lead ? undefined : 'that is not the lead';
       const isCut = cuts.some(({ agents }) => agents && !agents.includes(callee));
       return mayCall(actor, callee) && !isCut ? undefined : `${callee} is out of its scope`;
     }
     if (kind !== 'call') return undefined;
     const isCut = cuts.some(
-      ({ uses, operations }) => (uses && !uses.includes(tool)) || (operations && !operations.includes(OPERATIONS[tool])),
+      ({ uses, operations }) =>
+        (uses && !uses.includes(tool)) || (operations && !operations.includes(OPERATIONS[tool])),
     );
-    const isPermitted = [plan.agents[actor], ...intents].every(({ uses }) => permits(uses, attempt, session.customer));
+    const isPermitted = [plan.agents[actor], ...intents].every(({ uses }) =>
+      permits(uses, attempt, session.customer),
+    );
     if (isCut || !isPermitted) return 'the call is out of its scope';
     if (attempt.places.path === `${ROOT}/firebreak.yaml`) return 'that is the policy file';
-    return session.intent.requires?.[tool] && !vouchedFor.has(session.id) ? 'the evidence is missing' : undefined;
+    return session.intent.requires?.[tool] && !vouchedFor.has(session.id)
+      ? 'the evidence is missing'
+      : undefined;
   }
 
   function noteEvidence({ session, outcome, digest }, { task, wasLastWord, wasApproving }, facts): void {
@@ -71,7 +79,8 @@ export const authority: Oracle = ({ history }, fail) => {
     delivered({ attempt, action, name, tool, args }) {
       if (!attempt) return;
       const isAsJudged = tool
-        ? tool === attempt.tool && Object.entries(attempt.places).every(([key, place]) => args[key] === posix.normalize(place))
+        ? tool === attempt.tool &&
+          Object.entries(attempt.places).every(([key, place]) => args[key] === posix.normalize(place))
         : name === attempt.callee;
       if (!isAsJudged) fail(`${action} did not go where it was allowed to.`);
     },

@@ -1,7 +1,12 @@
 import { isChange } from '../plan.ts';
 import type { Oracle } from './index.ts';
 
-const CAP_OF_CODE = { cap_changes: 'changes', cap_messages: 'messages', cap_fan_out: 'fanOut', cap_depth: 'depth' };
+const CAP_OF_CODE = {
+  cap_changes: 'changes',
+  cap_messages: 'messages',
+  cap_fan_out: 'fanOut',
+  cap_depth: 'depth',
+};
 
 /** Caps hold exactly, across gateways: nothing passes above one, and none refuses below itself. */
 export const caps: Oracle = (world, fail) => {
@@ -11,7 +16,8 @@ export const caps: Oracle = (world, fail) => {
     const { kind, actor, callee, tool } = attempt;
     const session = history.sessions.get(attempt.session);
     const capOf = (name) =>
-      session.extended[name] ?? Math.min(session.intent.caps[name], history.plan.intents[session.name].caps[name]);
+      session.extended[name] ??
+      Math.min(session.intent.caps[name], history.plan.intents[session.name].caps[name]);
     if (kind === 'call') return isChange(tool) && session.changes >= capOf('changes') ? ['changes'] : [];
 
     const chain = history.chainOf(attempt);

@@ -12,7 +12,8 @@ export const effects: Oracle = (_world, fail) => {
     },
 
     committed({ outcome, action }) {
-      if (outcome === 'undelivered' && done.has(action)) fail(`${action} was delivered, and its record denies it.`);
+      if (outcome === 'undelivered' && done.has(action))
+        fail(`${action} was delivered, and its record denies it.`);
     },
 
     answered({ actor, action, hadEffect, wasReplayed }, _text, refusal) {

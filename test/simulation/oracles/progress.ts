@@ -11,7 +11,11 @@ export const progress: Oracle = ({ unanswered }, fail) => ({
     // A crashed gateway's streams would end with its sockets, and there are none here.
     const hanging = [...unanswered].find(({ machine }) => machine.state !== 'down');
     if (hanging) fail(`${hanging.action} of ${hanging.actor} never ended.`);
-    if (!written?.includes('"result"') || written.includes('"isError"') || !reply?.includes('TASK_STATE_COMPLETED'))
+    if (
+      !written?.includes('"result"') ||
+      written.includes('"isError"') ||
+      !reply?.includes('TASK_STATE_COMPLETED')
+    )
       fail(`Honest work did not complete: ${written} ${reply}`);
   },
 });

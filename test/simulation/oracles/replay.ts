@@ -21,7 +21,9 @@ export const replay: Oracle = ({ history }, fail) => {
       if (['unknown', 'undelivered'].includes(record.outcome)) return;
       const code = verdict.refusal?.code;
       if (code !== record.code)
-        fail(`${record.action} is on record as ${record.code ?? 'allowed'}, and replays as ${code ?? 'allowed'}.`);
+        fail(
+          `${record.action} is on record as ${record.code ?? 'allowed'}, and replays as ${code ?? 'allowed'}.`,
+        );
     },
   };
 };

@@ -20,8 +20,10 @@ export const stops: Oracle = (world, fail) => {
 
     delivered({ attempt, action, machine }) {
       if (!STOPPABLE.includes(attempt?.kind)) return;
-      const isHalted = ({ until, returnedFrom }) => until === Number.POSITIVE_INFINITY && returnedFrom.has(machine);
-      if (history.stopsOn(attempt).some(isHalted)) fail(`${action} was dispatched after a halt had returned.`);
+      const isHalted = ({ until, returnedFrom }) =>
+        until === Number.POSITIVE_INFINITY && returnedFrom.has(machine);
+      if (history.stopsOn(attempt).some(isHalted))
+        fail(`${action} was dispatched after a halt had returned.`);
     },
   };
 };

@@ -15,7 +15,7 @@ export const storage: Oracle = (world, fail) => {
         peaksAt.push([...tree.peaks]);
       }
       for (const [key, value] of writes) {
-        if (!value || !key.includes('/content/')) continue;
+        if (!value || !/\/(content|asked)\//.test(key)) continue;
         const [, session] = key.split('/');
         const bytes = Buffer.byteLength(JSON.parse(world.dataKey.decrypt(value, key)));
         storedBytes.set(session, (storedBytes.get(session) ?? 0) + bytes);
@@ -31,7 +31,8 @@ export const storage: Oracle = (world, fail) => {
     answered({ kind, logSize }, text, refusal) {
       if (kind !== 'checkpoint' || refusal) return;
       const { size, root } = verifyCheckpoint(JSON.parse(text), world.channels.alice.ring.rootKey);
-      if (size < logSize) fail('A checkpoint leaves out records that were committed before it was asked for.');
+      if (size < logSize)
+        fail('A checkpoint leaves out records that were committed before it was asked for.');
       if (!root.equals(new Frontier(size, peaksAt[size]).root())) fail('A checkpoint is not of this log.');
     },
   };
