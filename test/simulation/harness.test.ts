@@ -96,5 +96,5 @@ test('the simulation fails on a store that does not check what a commit had read
 test('a failure shrinks to a few steps, told as a story', async () => {
   const { steps, story } = await shrink(await failureWithout('age'));
   expect(steps.length).toBeLessThan(20);
-  expect(story.join('\n')).toMatch(/ opens .*with a wrong time.*BROKEN \(envelopes\)/s);
+  expect(story.join('\n')).toMatch(/ opens .*allowed.*BROKEN \(envelopes\)/s);
 });

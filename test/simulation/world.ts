@@ -10,7 +10,7 @@ import { Refusal } from '../../src/wire/refusal.ts';
 import { Dice } from './dice.ts';
 import { type Attempt, History, type Work } from './history.ts';
 import { Machine } from './machine.ts';
-import { type Marks, readMarks, secrecyIn } from './marks.ts';
+import { type Marks, readMarks, secrecyIn, uncleared } from './marks.ts';
 import { MemoryDatabase } from './memory-store.ts';
 import { ORACLES } from './oracles/index.ts';
 import { AGENTS, originOf, randomPlan, sourceOf, TOPOLOGIES } from './plan.ts';
@@ -147,8 +147,7 @@ export class World {
 
   /** Text reaches an agent or a person, who from now on knows all that it carries. */
   show(reader: Work, text: string, approval?): void {
-    // A person has read this very text, so it is trusted from here on.
-    const marks = approval?.isExact ? secrecyIn(this.marksIn(text)) : this.marksIn(text);
+    const marks = approval?.isExact ? this.#released(reader, text) : this.marksIn(text);
     const news = new Set([...marks].filter((mark) => !reader.mind.has(mark)));
     if (news.size > 0) {
       this.tell(() => `  ${reader.actor} learns ${[...news].join(', ')}`);
@@ -157,6 +156,15 @@ export class World {
     if (reader.actor in this.history.plan.agents) for (const mark of news) reader.mind.add(mark);
     for (const reference of text.match(/fb-ref:\w+/g) ?? [])
       remember(this.references, { step: this.step, text: reference, holder: reader });
+  }
+
+  /** A person has read this very text and released it, so it is trusted, and no more secret than its reader. */
+  #released({ actor, session }: Work, text: string): string[] {
+    const { clearance } = this.history.plan.agents[actor];
+    const { customer } = this.history.sessions.get(session);
+    return [...secrecyIn(this.marksIn(text))].filter(
+      (mark) => !uncleared(new Set([mark]), clearance, customer),
+    );
   }
 
   /** Signs a request and sends it. Moves do not wait for the answer, so requests overlap. */

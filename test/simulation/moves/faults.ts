@@ -26,7 +26,7 @@ export function recover(world): void {
 
 export const moves: Record<string, Move> = {
   crash: {
-    weight: 1.5,
+    weight: 1,
     play(world, dice) {
       const operation = dice.of(['commit', 'delivery']);
       dice.of(world.machines).fault = { what: 'crash', when: dice.of(WHEN), operation };
