@@ -10,5 +10,4 @@ operations:
   delete_entities: write
   delete_relations: write
   delete_observations: write
-places:
-  {}
+places: {}
