@@ -8,7 +8,12 @@ export function digest(content: Uint8Array | string): string {
 
 /** The digest of a value's RFC 8785 form. */
 export function digestOfJson(value: unknown): string {
-  return digest(canonicalize(value) ?? '');
+  try {
+    return digest(canonicalize(value) ?? '');
+  } catch {
+    // Text with half a character, such as a cut-off emoji, has no such form. No JSON begins with this prefix.
+    return digest(`\0${JSON.stringify(value)}`);
+  }
 }
 
 /** Hides a digest of guessable content from anyone who lacks the salt. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseJson, writeJson } from './json.ts';
+import { parseJson, scalarText, writeJson } from './json.ts';
 
 test.each([
   '{"id":9007199254740993,"ids":[-18446744073709551615]}',
@@ -18,4 +18,8 @@ test.each([
   ['deep nesting', '['.repeat(100_000), 'too_large'],
 ])('%s is refused', (_what, text, code) => {
   expect(() => parseJson(Buffer.from(text))).toThrow(code);
+});
+
+test("another party's object gives no text, even if it hides `toString`", () => {
+  expect([parseJson('{"toString":1}'), 'a', 1].map(scalarText)).toEqual(['', 'a', '1']);
 });

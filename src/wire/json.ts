@@ -118,6 +118,11 @@ export function isObject(value: unknown): value is JsonObject {
   );
 }
 
+/** A scalar as text, and nothing for the rest: `String` throws on an object that has a key named `toString`. */
+export function scalarText(value: unknown): string {
+  return typeof value === 'object' || value === undefined ? '' : String(value);
+}
+
 /** Looks a name up without finding `constructor` and its kin on the prototype. */
 export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;

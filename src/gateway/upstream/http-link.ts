@@ -2,7 +2,7 @@ import { readRpcOutcome, rpcRequest } from '../../protocols/json-rpc.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { MAY_HAVE_ACTED } from '../../transport/http-client.ts';
 import { discard, jsonBody, type Response, type Send } from '../../transport/message.ts';
-import { isObject, type JsonObject, parseJson } from '../../wire/json.ts';
+import { isObject, type JsonObject, parseJson, scalarText } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { invalidAnswer, type Link, type LinkAnswer, type LinkEvents } from './link.ts';
@@ -46,7 +46,7 @@ export class HttpLink implements Link {
       const answer = await this.#answerIn(response, id);
       if (method === 'initialize' && 'result' in answer.outcome) {
         this.#headers['mcp-session-id'] = response.headers['mcp-session-id'];
-        this.#headers['mcp-protocol-version'] = String(answer.outcome.result.protocolVersion);
+        this.#headers['mcp-protocol-version'] = scalarText(answer.outcome.result.protocolVersion);
       }
       return answer;
     } catch (error) {

@@ -10,7 +10,7 @@ import {
   writeChain,
 } from '../../wire/certificate.ts';
 import { type Signer, verifyingKey } from '../../wire/crypto.ts';
-import { isObject, type JsonObject } from '../../wire/json.ts';
+import { isObject, type JsonObject, scalarText } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 
@@ -34,7 +34,7 @@ function signaturesOf({ signatures }: JsonObject): { protected: string; signatur
   return (Array.isArray(signatures) ? signatures : [])
     .filter(isObject)
     .slice(0, LIMITS.cardSignatures)
-    .map((each) => ({ protected: String(each.protected), signature: String(each.signature) }));
+    .map((each) => ({ protected: scalarText(each.protected), signature: scalarText(each.signature) }));
 }
 
 /** Only the registered key counts. A key that the card names or links to is never looked at. */

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../wire/json.ts';
+import { isObject, type Json, type JsonObject, scalarText } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
 import { type Dialect, isSend, type Method } from './methods.ts';
@@ -64,7 +64,7 @@ export function paramsFromOld(method: Method, written: JsonObject, { binding }: 
   if (method === 'CreateTaskPushNotificationConfig') {
     const { name, pushNotificationConfig } = params.config === undefined ? params : readParams(params.config);
     // Some servers take the task from the path, and others from this name.
-    if (name !== undefined && !String(name).startsWith(`tasks/${params.taskId}/`))
+    if (name !== undefined && !scalarText(name).startsWith(`tasks/${params.taskId}/`))
       throw new Refusal('malformed', '`name` is not under the task in the path.');
     return { ...pushFromOld(pushNotificationConfig), taskId: params.taskId };
   }

@@ -1,5 +1,5 @@
 import { digest, digestOfJson } from '../../wire/digest.ts';
-import { isObject, type Json, type JsonObject } from '../../wire/json.ts';
+import { isObject, type Json, type JsonObject, scalarText } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { verifyStatement } from '../../wire/statement.ts';
 import { OUR_METADATA } from './message.ts';
@@ -53,7 +53,7 @@ function digestOfPart({ text, raw, url, data, filename, mediaType }: JsonObject)
   if (data !== undefined) return `data ${digestOfJson(data)}`;
   if (typeof text === 'string') return `text ${digest(text)}`;
   const about = digestOfJson([filename || '', mediaType || '']);
-  return typeof url === 'string' ? `url ${digest(url)} ${about}` : `raw ${digest(String(raw))} ${about}`;
+  return typeof url === 'string' ? `url ${digest(url)} ${about}` : `raw ${digest(scalarText(raw))} ${about}`;
 }
 
 export function withReceipt(update: Update, receipt: Json): Update {

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, own, writeJson } from '../../wire/json.ts';
+import { isObject, type Json, type JsonObject, own, scalarText, writeJson } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Content, jsonInText, type StandIn } from '../content.ts';
 import { type RpcError, type RpcOutcome, rpcCodeOf, withheldError } from '../json-rpc.ts';
@@ -72,7 +72,7 @@ export function standInOutcome(outcome: RpcOutcome, standIn: StandIn, definition
 function noticeInSchema({ required = [], properties }: JsonObject, notice: string): JsonObject | undefined {
   if (!Array.isArray(required) || !isObject(properties)) return undefined;
   const isPlainText = (name: Json): boolean => {
-    const field = own(properties, String(name));
+    const field = own(properties, scalarText(name));
     return (
       isObject(field) &&
       field.type === 'string' &&

@@ -1,5 +1,5 @@
 import { digestOfJson } from '../../wire/digest.ts';
-import { isObject, type JsonObject, mapValues, own } from '../../wire/json.ts';
+import { isObject, type JsonObject, mapValues, own, scalarText } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { isWithin, literalPrefix } from '../pattern.ts';
 import { EVERY_HOST } from '../places.ts';
@@ -118,7 +118,7 @@ function withKnown(file: ServerFile, known: Preset): ServerFile {
 }
 
 function declaredArguments({ inputSchema, arguments: listed }: JsonObject): string[] | undefined {
-  if (Array.isArray(listed)) return listed.filter(isObject).map(({ name }) => String(name));
+  if (Array.isArray(listed)) return listed.filter(isObject).map(({ name }) => scalarText(name));
   return isObject(inputSchema) && isObject(inputSchema.properties)
     ? Object.keys(inputSchema.properties)
     : undefined;

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { scalarText } from '../../wire/json.ts';
 import { type Findings, type Position, suggest } from './findings.ts';
 
 type Issue = z.core.$ZodIssue;
@@ -47,7 +48,7 @@ function explain(issue: Issue, findings: Findings, at: Position): void {
       findings.error(
         at,
         `${field} cannot be ${JSON.stringify(issue.input)}.`,
-        suggest(String(issue.input), values),
+        suggest(scalarText(issue.input), values),
       );
   } else if (issue.code === 'invalid_type' && issue.message.startsWith('Invalid input')) {
     const kind = KINDS[issue.expected] ?? issue.expected;
