@@ -34,17 +34,33 @@ function isAllowed(cuts, tool, to) {
   let actor = { name: 'a', session: 'one' };
   for (const [index, callee] of CHAIN.slice(1).entries()) {
     const task = { task: callee, isNewTask: true, freshId: callee, bytes: 0, references: [] };
-    const { grant } = act(actor, { kind: 'delegate', callee, narrowing: parseNarrowing(cuts[index] ?? {}), ...task });
+    const { grant } = act(actor, {
+      kind: 'delegate',
+      callee,
+      narrowing: parseNarrowing(cuts[index] ?? {}),
+      ...task,
+    });
     if (!grant) return false;
     actor = { name: callee, session: 'one', grant: grant.id };
   }
-  const call = { server: 's', tool: tool.slice(2), args: { to }, references: [], possiblePaths: [], bytes: 0 };
+  const call = {
+    server: 's',
+    tool: tool.slice(2),
+    args: { to },
+    references: [],
+    possiblePaths: [],
+    bytes: 0,
+  };
   return act(actor, { kind: 'call', ...call }).outcome === 'allow';
 }
 
 const tool = fc.constantFrom(...TOOLS);
 const recipient = fc.constantFrom('x', 'y');
-const permit = fc.oneof(tool, fc.constant('s.*'), fc.tuple(tool, recipient).map(([id, to]) => ({ [id]: { to } })));
+const permit = fc.oneof(
+  tool,
+  fc.constant('s.*'),
+  fc.tuple(tool, recipient).map(([id, to]) => ({ [id]: { to } })),
+);
 const cut = fc.oneof(
   fc.record({ uses: fc.array(permit, { minLength: 2, maxLength: 5 }) }),
   fc.record({ operations: fc.subarray(['read', 'write', 'execute'], { minLength: 2 }) }),

@@ -5,7 +5,9 @@ import { Rig } from './rig.ts';
 const ROUNDS = Number(process.env.KILL_ROUNDS ?? 8);
 const CALLERS = 8;
 
-test(`${ROUNDS} rounds of kill -9 under load lose and repeat no acknowledged action`, { timeout: ROUNDS * 20_000 }, async () => {
+test(`${ROUNDS} rounds of kill -9 under load lose and repeat no acknowledged action`, {
+  timeout: ROUNDS * 20_000,
+}, async () => {
   const rig = await new Rig().setUp();
   onTestFinished(() => rig.project.close());
   const acknowledged = new Set<string>();
@@ -51,7 +53,9 @@ test(`${ROUNDS} rounds of kill -9 under load lose and repeat no acknowledged act
   expect(cutOff).toBeGreaterThan(0);
   expect(acknowledged.size).toBeGreaterThanOrEqual(ROUNDS);
   expect([...acknowledged].filter((action) => rig.effects.get(action) !== 1)).toEqual([]);
-  expect([...rig.effects].filter(([action, times]) => times !== 1 || admissions.get(action) !== 1)).toEqual([]);
+  expect([...rig.effects].filter(([action, times]) => times !== 1 || admissions.get(action) !== 1)).toEqual(
+    [],
+  );
   expect((await rig.admin('GET', `/admin/sessions/${rig.session}`)).used.changes).toBe(admissions.size);
   expect((await rig.project.json('audit', 'verify')).ok).toBe(true);
 });

@@ -29,7 +29,9 @@ intents:
   work: { input: { trust: high, tier: public }, lead: worker, uses: [ledger.post], caps: { changes: 1000000 } }
 `);
     await project.json('pin', '--yes');
-    [this.#worker, this.#alice] = await Promise.all(['worker', 'alice'].map((as) => Connection.open({ as, home: project.home })));
+    [this.#worker, this.#alice] = await Promise.all(
+      ['worker', 'alice'].map((as) => Connection.open({ as, home: project.home })),
+    );
     project.defer(() => Promise.all([this.#worker.close(), this.#alice.close()]));
     return this;
   }
@@ -57,7 +59,12 @@ intents:
 
   /** Gives `done`, or the refusal's code and, if it tells one, the action's state. */
   async post(action: string): Promise<string> {
-    const body = jsonBody({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'post', arguments: { action } } });
+    const body = jsonBody({
+      jsonrpc: '2.0',
+      id: 1,
+      method: 'tools/call',
+      params: { name: 'post', arguments: { action } },
+    });
     const request = { method: 'POST', target: '/mcp/ledger', headers: JSON_HEADERS, body };
     try {
       const response = await this.#worker.send(request, { session: this.session, action });
