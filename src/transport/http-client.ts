@@ -147,14 +147,21 @@ class EventStream {
     });
   }
 
+  /** Servers send each event as a chunk of its own. All that one read of the socket brings form one batch. */
   feed(chunk: Buffer): void {
+    const isFirst = this.#batch.length === 0;
     this.#parser.feed(this.#decoder.decode(chunk, { stream: true }));
-    if (this.#batch.length > 0 && !this.#hasEnded && !this.#queue.push(this.#batch.splice(0)))
-      this.controller.pause();
+    if (isFirst && this.#batch.length > 0) queueMicrotask(() => this.#flush() || this.controller.pause());
+  }
+
+  /** Tells whether the queue has room for more. */
+  #flush(): boolean {
+    return this.#batch.length === 0 || this.#hasEnded || this.#queue.push(this.#batch.splice(0));
   }
 
   /** Events that came before a failure are still handed over. */
   end(failure?: Refusal): void {
+    this.#flush();
     this.#hasEnded = true;
     this.#failure = failure;
     this.#queue.push(null);
