@@ -2,4 +2,4 @@
 
 operations:
   fetch: fetch
-urls: [url]
+urls: [ url ]

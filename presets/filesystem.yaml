@@ -16,17 +16,17 @@ operations:
   create_directory: write
   move_file: write
 paths:
-  read_file: { reads: [path], reach: entry }
-  read_text_file: { reads: [path], reach: entry }
-  read_media_file: { reads: [path], reach: entry }
-  get_file_info: { reads: [path], reach: entry }
-  read_multiple_files: { reads: [paths], reach: entry }
-  list_directory: { reads: [path], reach: names }
-  list_directory_with_sizes: { reads: [path], reach: names }
-  directory_tree: { reads: [path], reach: names }
-  search_files: { reads: [path], reach: names }
+  read_file: { reads: [ path ], reach: entry }
+  read_text_file: { reads: [ path ], reach: entry }
+  read_media_file: { reads: [ path ], reach: entry }
+  get_file_info: { reads: [ path ], reach: entry }
+  read_multiple_files: { reads: [ paths ], reach: entry }
+  list_directory: { reads: [ path ], reach: names }
+  list_directory_with_sizes: { reads: [ path ], reach: names }
+  directory_tree: { reads: [ path ], reach: names }
+  search_files: { reads: [ path ], reach: names }
   list_allowed_directories: {}
-  write_file: { changes: [path], reach: entry }
-  edit_file: { changes: [path], reach: entry }
-  create_directory: { changes: [path], reach: entry }
-  move_file: { changes: [source, destination], reach: tree }
+  write_file: { changes: [ path ], reach: entry }
+  edit_file: { changes: [ path ], reach: entry }
+  create_directory: { changes: [ path ], reach: entry }
+  move_file: { changes: [ source, destination ], reach: tree }

@@ -14,15 +14,15 @@ operations:
   git_create_branch: write
   git_checkout: write
 paths:
-  git_status: { reads: [repo_path], reach: project }
-  git_diff_unstaged: { reads: [repo_path], reach: project }
-  git_diff_staged: { reads: [repo_path], reach: project }
-  git_diff: { reads: [repo_path], reach: project }
-  git_log: { reads: [repo_path], reach: project }
-  git_show: { reads: [repo_path], reach: project }
-  git_branch: { reads: [repo_path], reach: project }
-  git_add: { changes: [repo_path], reach: project }
-  git_reset: { changes: [repo_path], reach: project }
-  git_commit: { changes: [repo_path], reach: project }
-  git_create_branch: { changes: [repo_path], reach: project }
-  git_checkout: { changes: [repo_path], reach: tree }
+  git_status: { reads: [ repo_path ], reach: project }
+  git_diff_unstaged: { reads: [ repo_path ], reach: project }
+  git_diff_staged: { reads: [ repo_path ], reach: project }
+  git_diff: { reads: [ repo_path ], reach: project }
+  git_log: { reads: [ repo_path ], reach: project }
+  git_show: { reads: [ repo_path ], reach: project }
+  git_branch: { reads: [ repo_path ], reach: project }
+  git_add: { changes: [ repo_path ], reach: project }
+  git_reset: { changes: [ repo_path ], reach: project }
+  git_commit: { changes: [ repo_path ], reach: project }
+  git_create_branch: { changes: [ repo_path ], reach: project }
+  git_checkout: { changes: [ repo_path ], reach: tree }

@@ -10,4 +10,5 @@ operations:
   delete_entities: write
   delete_relations: write
   delete_observations: write
-places: {}
+places:
+  {}

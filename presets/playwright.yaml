@@ -4,7 +4,7 @@ sandbox: true
 env:
   PLAYWRIGHT_MCP_ISOLATED: "true"
   PLAYWRIGHT_MCP_HEADLESS: "true"
-urls: [url]
+urls: [ url ]
 operations:
   browser_navigate: fetch
   browser_navigate_back: fetch
@@ -26,4 +26,5 @@ operations:
   browser_press_key: write
   browser_drag: write
   browser_handle_dialog: write
-places: {}
+places:
+  {}
