@@ -17,11 +17,12 @@ export class Stage {
   readonly folder = join(this.#base, 'project');
   readonly project = new Project(join(this.folder, DEFAULT_POLICY), new Home(join(this.#base, 'home')));
   readonly #open: Closable[] = [];
+  readonly #remove = (): void => rmSync(this.#base, { recursive: true, force: true });
 
   constructor() {
     mkdirSync(this.folder);
     // At exit, so that the folder also goes when the process ends early.
-    process.once('exit', () => rmSync(this.#base, { recursive: true, force: true }));
+    process.once('exit', this.#remove);
   }
 
   keep<T extends Closable>(closable: T): T {
@@ -30,14 +31,16 @@ export class Stage {
   }
 
   /** Serves on loopback, and gives the address. The listener is made once that is known. */
-  async host(listenerFor: (url: string) => RequestListener): Promise<string> {
+  async host(listenerFor: (url: string) => RequestListener | Promise<RequestListener>): Promise<string> {
     let listener: RequestListener = (_request, response) => response.writeHead(503).end();
     const { url } = this.keep(await listen((request, response) => listener(request, response)));
-    listener = listenerFor(url);
+    listener = await listenerFor(url);
     return url;
   }
 
   async close(): Promise<void> {
     for (const closable of this.#open.splice(0)) await closable.close().catch(report);
+    process.off('exit', this.#remove);
+    this.#remove();
   }
 }

@@ -1,18 +1,12 @@
-import { writeFile } from 'node:fs/promises';
 import { Connection } from '../../client/connection.ts';
 import { agentUrl, connect } from '../../client/index.ts';
 import { startSidecar } from '../../client/sidecar/sidecar.ts';
-import type { Project } from '../../gateway/project.ts';
 import { serve } from '../../gateway/serve.ts';
-import { surveyUpstreams } from '../../gateway/upstream/survey.ts';
 import { provideKeys } from '../../keys/domain.ts';
-import { KeyRing } from '../../keys/key-ring.ts';
-import { parseLock, writeLock } from '../../rules/policy/lock.ts';
-import { requirePolicy } from '../../rules/policy/read.ts';
-import { listen } from '../../transport/http-server.ts';
 import type { Party } from '../../wire/certificate.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { printError, report } from '../terminal.ts';
+import { freeAddress, install } from './install.ts';
 import { demoPolicy } from './policy.ts';
 import { ask } from './scripted-agent.ts';
 import type { Stage } from './stage.ts';
@@ -53,6 +47,7 @@ export async function wireThroughGateway(stage: Stage, world: World): Promise<Wi
   await install(
     project,
     demoPolicy((name) => waysIn.get(name) ?? world.addressOf(name)),
+    PRINCIPAL,
   );
   gateway = stage.keep(await serve({ project, report, logServer: (_server, line) => printError(line) })).url;
   const principal = stage.keep(await connect({ as: PRINCIPAL, home, gateway }));
@@ -66,22 +61,4 @@ export async function wireThroughGateway(stage: Stage, world: World): Promise<Wi
     webhook: `${waysIn.get('lead')}/notifications`,
     wiretap,
   };
-}
-
-/** Writes the policy, and pins all that it names. */
-async function install(project: Project, text: string): Promise<void> {
-  await writeFile(project.policyPath, text);
-  const { lock, failures } = await surveyUpstreams(
-    requirePolicy({ text }, project.host()),
-    parseLock(undefined),
-    () => KeyRing.load(project.home.vault, PRINCIPAL, systemEnvironment),
-  );
-  if (failures[0]) throw failures[0].refusal;
-  await writeFile(project.lockPath, writeLock(lock));
-}
-
-async function freeAddress(): Promise<string> {
-  const { url, close } = await listen(() => undefined);
-  await close();
-  return url;
 }
