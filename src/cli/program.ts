@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { VERSION } from '../wire/version.ts';
 
 /** The names, flags and help of all commands. Each one's code is loaded only when it runs. */
@@ -49,12 +49,17 @@ program
   .addHelpText('after', '\nExample:\n  firebreak demo --once')
   .action(async (options) => (await import('./commands/demo.ts')).demo(options));
 
-define(
-  program,
-  'init',
-  'write a starter policy if there is none, and create the keys that it lacks',
-  'init',
-).action(async (options) => (await import('./commands/init.ts')).init(options));
+define(program, 'init', 'write a starter policy if there is none, and create the keys that it lacks', 'init')
+  .addOption(
+    new Option('--starter <name>', 'begin from an example set-up').choices([
+      'coding',
+      'support',
+      'release',
+      'household',
+      'handoffs',
+    ]),
+  )
+  .action(async (options) => (await import('./commands/init.ts')).init(options));
 
 define(program, 'pin', 'review Agent Cards and tool descriptions, and record them in firebreak.lock', 'pin')
   .option('--yes', 'pin without asking')

@@ -4,43 +4,17 @@ import { Project } from '../../gateway/project.ts';
 import { provideKeys } from '../../keys/domain.ts';
 import type { Party } from '../../wire/certificate.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
-import type { CommonOptions } from '../options.ts';
+import { BadUse, type CommonOptions } from '../options.ts';
 import { loadPolicy } from '../policy-file.ts';
+import { starterPolicy } from '../starters.ts';
 import { printResult } from '../terminal.ts';
 
-const STARTER = `# Whatever this file does not allow is refused. Run \`firebreak check\` after each change.
-version: 1
-
-principals:
-  me: { opens: [work], approves: true }
-
-agents:
-  assistant:
-    trust: medium
-    uses: [files.*]
-
-servers:
-  files:
-    command: [npx, --yes, '@modelcontextprotocol/server-filesystem', .]
-    preset: filesystem
-    trust: medium
-    tier: internal
-    resources:
-      # The assistant can read these, and cannot change them.
-      - { match: { path: .git/** }, trust: high }
-      - { match: { path: .github/** }, trust: high }
-
-intents:
-  work:
-    input: { trust: high, tier: internal }
-    lead: assistant
-    uses: [files.*]
-`;
-
-export async function init(options: CommonOptions): Promise<void> {
+export async function init(options: CommonOptions & { readonly starter?: string }): Promise<void> {
   const { policyPath } = new Project(options.policy);
   const isNew = !existsSync(policyPath);
-  if (isNew) await writeFile(policyPath, STARTER, { flag: 'wx' });
+  if (!isNew && options.starter)
+    throw new BadUse(`${policyPath} exists. Move it away, or leave out --starter.`);
+  if (isNew) await writeFile(policyPath, await starterPolicy(options.starter), { flag: 'wx' });
 
   const { project, policy } = await loadPolicy(options);
   const parties = [
