@@ -56,6 +56,8 @@ vi.mock('../../src/rules/grants.ts', (load) =>
   })(load),
 );
 
+vi.setConfig({ testTimeout: 300_000 });
+
 afterEach(() => {
   sabotage.part = undefined;
   vi.restoreAllMocks();

@@ -7,6 +7,7 @@ import { Channel } from '../../src/transport/channel.ts';
 import type { DataKey } from '../../src/wire/at-rest.ts';
 import { ENVELOPE_HEADER } from '../../src/wire/envelope.ts';
 import { Refusal } from '../../src/wire/refusal.ts';
+import { memoryVault } from '../support/keys.ts';
 import { Dice } from './dice.ts';
 import { type Attempt, History, type Work } from './history.ts';
 import { Machine } from './machine.ts';
@@ -35,16 +36,6 @@ function seededRandom(seed: number): (length: number) => Buffer {
     const bytes = pool.subarray(0, length);
     pool = pool.subarray(length);
     return bytes;
-  };
-}
-
-function memoryVault() {
-  const secrets = new Map<string, string>();
-  return {
-    place: 'memory',
-    read: async (name) => secrets.get(name),
-    create: async (name, text) => !secrets.has(name) && Boolean(secrets.set(name, text)),
-    replace: async (name, text) => void secrets.set(name, text),
   };
 }
 
