@@ -8,6 +8,7 @@ import { PRESETS, type Preset } from '../src/rules/policy/presets.ts';
 import { policyFile } from '../src/rules/policy/schema.ts';
 import { LIMITS } from '../src/wire/limits.ts';
 import { REFUSALS } from '../src/wire/refusal.ts';
+import { policyFields } from './policy-fields.ts';
 
 /** Writes the files that are made from the source. With `--check` it only says whether they are current. */
 
@@ -82,6 +83,12 @@ const files: [path: string, text: string][] = [
   ...Object.entries(PRESETS).map(presetFile),
   withTable('docs/refusals.md', refusals()),
   withTable('docs/limits.md', limits()),
+  withTable(
+    'docs/policy.md',
+    policyFields()
+      .map(([section, rows]) => `\n### ${section}\n\n${markdownTable(['Field', 'Is'], rows)}`)
+      .join('\n'),
+  ),
   withTable('docs/cli.md', markdownTable(['Command', 'Does', 'Options'], commandRows(program, []))),
 ];
 

@@ -167,7 +167,7 @@ const server = z.strictObject({
   timeout: duration.optional().describe('How long a call may be silent. Default: 5m.'),
   trust: trust.describe('How far its answers are trusted.'),
   tier: tier.describe('How secret its data is, and how secret the data that it may be sent.'),
-  tags: tags.optional(),
+  tags: tags.optional().describe('The tags of its data, and those that it is cleared for.'),
   minCallerTrust: trust
     .optional()
     .describe('The least trusted agent that may write or execute. Default: medium.'),
