@@ -12,7 +12,7 @@ export interface Caller {
   readonly cancellation: Cancellation;
   /** The pipeline has taken its envelope through the gates. */
   isSpent: boolean;
-  /** It has waited for an approval, and is now judged a second time. */
+  /** It has passed the gates, and is judged again: after waiting for an approval, or for a further part. */
   hasWaited?: boolean;
 }
 

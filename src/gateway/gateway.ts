@@ -72,6 +72,7 @@ export class Gateway implements Service {
       environment,
       variables,
       folder: host.folder,
+      protectedPaths: host.protectedPaths,
       log: parts.logServer,
     });
     pipeline.policies.onChange((policy) => void servers.closeUnused(policy).catch(report));

@@ -34,6 +34,8 @@ export interface Reply<T extends Json> {
   /** The last piece of the response. A whole response has only this one. */
   readonly isLast: boolean;
   readonly ending?: Answer['ending'];
+  readonly isEmpty?: Answer['isEmpty'];
+  readonly isFromAnywhere?: Answer['isFromAnywhere'];
   readonly within?: (draft: Draft) => void;
 }
 
@@ -143,7 +145,7 @@ export class Pipeline {
 
   /** Judges what came back, and gives what the caller may be shown of it. */
   async answer<T extends Json>(delivery: Delivery, reply: Reply<T>): Promise<Shown<T>> {
-    const { content, isLast, ending, within } = reply;
+    const { content, isLast, ending, within, isEmpty, isFromAnywhere } = reply;
     const { source, isCleanUp } = delivery;
     delivery.uncountedBytes += content.bytes;
     const bytes =
@@ -157,7 +159,18 @@ export class Pipeline {
     const verdict = await this.#return(delivery, (policy) => {
       const value = isLast && hasContract(policy, delivery) ? content.value() : undefined;
       return {
-        answer: { kind: 'answer', source, bytes, references, value, ending, keep, isCleanUp },
+        answer: {
+          kind: 'answer',
+          source,
+          bytes,
+          references,
+          value,
+          ending,
+          keep,
+          isCleanUp,
+          isEmpty,
+          isFromAnywhere,
+        },
         end,
         text,
         within,

@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { foldName } from '../protocols/spelling.ts';
 import type { Call } from '../rules/action.ts';
+import { textsIn } from '../rules/places.ts';
 import { type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
 import { referencesIn, substitute } from '../rules/reference.ts';
 import { digest } from '../wire/digest.ts';
@@ -8,12 +9,14 @@ import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { canonicalPath } from './paths.ts';
+import { outsideBounds, type Resolved, resolveExec, resolveShell } from './resolve-command.ts';
 
 export interface ToolCall {
   readonly server: string;
   readonly tool: string;
   readonly args: JsonObject;
   readonly bytes: number;
+  readonly follows?: Call['follows'];
 }
 
 /** Enough to tell an agent's last few calls apart. */
@@ -21,8 +24,16 @@ const DIGEST_LENGTH = 12;
 
 export type ContentsOf = (references: readonly string[]) => Promise<ReadonlyMap<string, string>>;
 
-/** Makes a call's arguments what the server will get: references first, since one may stand for a path. */
 export async function resolveCall(policy: Policy, call: ToolCall, contentsOf: ContentsOf): Promise<Call> {
+  return (await resolveFully(policy, call, contentsOf)).action;
+}
+
+/** Makes a call's arguments what the server will get: references first, since one may stand for a path. */
+export async function resolveFully(
+  policy: Policy,
+  call: ToolCall,
+  contentsOf: ContentsOf,
+): Promise<Resolved> {
   const ids = referencesIn(call.args);
   const references =
     ids.length === 0
@@ -39,12 +50,30 @@ export async function resolveCall(policy: Policy, call: ToolCall, contentsOf: Co
     args,
     references,
     possiblePaths: [],
-    digest: digest(writeJson([call.server, call.tool, call.args])).slice(0, DIGEST_LENGTH),
+    follows: call.follows,
+    digest:
+      call.follows === 'poll'
+        ? undefined
+        : digest(writeJson([call.server, call.tool, call.args])).slice(0, DIGEST_LENGTH),
   };
 
   const server = policy.servers.get(call.server);
-  if (!server) return action;
+  if (!server) return { action };
   const tool = toolOf(server, call.tool);
+  const builtIn = 'builtIn' in server.endpoint && tool.pin ? server.endpoint.builtIn : undefined;
+  if (builtIn === 'exec') return resolveExec(action, server, tool);
+  if (builtIn === 'hook' && tool.name === 'shell') return resolveShell(action, server);
+  const resolved = withCanonicalArguments(action, policy, server, tool);
+  if (!builtIn || !tool.paths) return { action: resolved };
+  const { reads, changes } = tool.paths;
+  return {
+    action: resolved,
+    obstacle: outsideBounds(server, textsIn(resolved.args, reads), textsIn(resolved.args, changes)),
+  };
+}
+
+function withCanonicalArguments(action: Call, policy: Policy, server: Server, tool: Tool): Call {
+  const { args } = action;
   checkSpelling(args, [...tool.pathArguments, ...tool.urlArguments, ...server.resources.matchedArguments]);
   const addressed = tool.urlArguments.length > 0 ? withCanonicalUrls(args, tool) : args;
   if (tool.paths) return { ...action, args: withCanonicalPaths(addressed, tool, server) };

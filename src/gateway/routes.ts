@@ -16,7 +16,7 @@ import {
   showSession,
 } from './doors/admin/sessions.ts';
 import type { Handle } from './doors/door.ts';
-import { declineMcpStream, serveMcp } from './doors/mcp/door.ts';
+import { endMcpSession, listenToMcp, serveMcp } from './doors/mcp/door.ts';
 import { readReceipt, settleTask } from './doors/work.ts';
 
 export interface Route {
@@ -51,8 +51,10 @@ const ROUTES: readonly Route[] = [
   route('POST /a2a/*/...', BOTH, serveA2a),
   route('GET /a2a/*/...', BOTH, serveA2a),
   route('DELETE /a2a/*/...', BOTH, serveA2a),
-  route('GET /mcp/*', AGENTS, declineMcpStream),
-  route('GET /mcp', AGENTS, declineMcpStream),
+  route('GET /mcp/*', AGENTS, listenToMcp),
+  route('GET /mcp', AGENTS, listenToMcp),
+  route('DELETE /mcp/*', AGENTS, endMcpSession),
+  route('DELETE /mcp', AGENTS, endMcpSession),
 
   route('GET /receipts/*', BOTH, readReceipt),
   route('POST /tasks/*/settle', AGENTS, settleTask),

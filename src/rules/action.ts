@@ -89,6 +89,8 @@ export interface Answer extends Gist {
   readonly keep?: { readonly id: string; readonly bytes: number } | undefined;
   /** Nothing of the source's is passed on, as when it could not be reached. */
   readonly isEmpty?: boolean | undefined;
+  /** From a tool: it may tell of any of the server's resources, and not only of those that the call reached. */
+  readonly isFromAnywhere?: boolean | undefined;
   readonly isCleanUp?: boolean | undefined;
 }
 

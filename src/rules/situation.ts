@@ -4,6 +4,7 @@ import { epochOf, type Footing, findFooting } from './grants.ts';
 import { joinAll, type Label, UNSTAINED } from './label.ts';
 import { agentMember, type Member, memberOf } from './parties.ts';
 import { resourcesOf, textsIn } from './places.ts';
+import { splitToolId } from './policy/compile-scope.ts';
 import { type Agent, type Intent, type Policy, type Server, type Tool, toolOf } from './policy/policy.ts';
 import type { Resource } from './resources.ts';
 import { type HeldReference, heldReference, type Offer, type Showing, show, showAsItIs } from './showing.ts';
@@ -80,7 +81,7 @@ export function survey(setting: Setting, action: Work): Situation | Refusal {
         ? { kind: 'follow', action, ...setting }
         : noSuchTask();
     case 'answer':
-      return surveyAnswer(setting, action);
+      return surveyAnswer(setting, action.isFromAnywhere ? asFromAnywhere(setting, action) : action);
   }
 }
 
@@ -159,6 +160,17 @@ function asFollowed(tool: Tool, { follows }: Call): Tool {
   if (follows !== 'poll') return tool;
   const paths = tool.paths && { ...tool.paths, reads: tool.pathArguments, changes: [] };
   return { ...tool, operation: 'read', paths };
+}
+
+function asFromAnywhere({ policy, footing }: Setting, action: Answer): Answer {
+  const { source } = action;
+  if (!('tool' in source)) return action;
+  const [server] = splitToolId(source.tool);
+  const all = policy.servers.get(server)?.resources.at({ args: {} }, footing.session.params) ?? [];
+  return {
+    ...action,
+    source: { ...source, label: joinAll(source.label, all), addedLabel: joinAll(source.addedLabel, all) },
+  };
 }
 
 function surveyAnswer(setting: Setting, action: Answer): Answering | Refusal {

@@ -15,5 +15,8 @@ export function inOwnProtocol(refusal: Refusal, request: Request): WholeResponse
   const id = rpcIdOf(body);
   const error = mcpError(refusal);
   // JSON-RPC clients expect an error with status 200. Without an id, the status is all that tells them.
-  return jsonResponse(rpcResponse(id, { error }), id === null ? refusal.status : 200);
+  return jsonResponse(
+    rpcResponse(id, { error }),
+    Number(refusal.details.httpStatus ?? (id === null ? refusal.status : 200)),
+  );
 }

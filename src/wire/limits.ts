@@ -89,7 +89,15 @@ export const LIMITS = {
   webhookAttempts: 10,
   /** The pause before the second try. It doubles with each further one. */
   webhookRetryMs: SECOND,
-  /** Tools of one server. */
+  /** Questions that a server puts to a client in one call, and rounds of them. */
+  questionsPerCall: 32,
+  /** MCP notifications that wait for a slow client; further ones are dropped. */
+  mcpNotifications: 1000,
+  /** MCP sessions of one agent whose log level and subscriptions one gateway remembers. */
+  mcpSessions: 1000,
+  /** Open MCP streams and subscriptions of one agent at one gateway. */
+  mcpStreams: 1000,
+  /** Tools, prompts or resources of one server. */
   toolsPerServer: 10_000,
   /** Distinct calls of one agent that are remembered, to see a loop. */
   recentCalls: 8,

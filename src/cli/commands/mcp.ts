@@ -29,7 +29,14 @@ export async function mcp(options: Options): Promise<void> {
         throw new BadUse(`The lead of \`${intent}\` is ${opened.lead}.`);
       const session = opened?.id ?? (options.session as string);
       await Promise.race([
-        serveStdio({ connection, session, input: process.stdin, output: process.stdout, report }),
+        serveStdio({
+          connection,
+          session,
+          input: process.stdin,
+          output: process.stdout,
+          report,
+          revive: async () => undefined,
+        }),
         interrupted,
       ]);
     } finally {

@@ -26,6 +26,8 @@ export interface SidecarOptions {
   readonly report: Report;
 }
 
+const OWN_PAGE = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
+
 /** Its `url` is the agent's way out, and holds the secret. */
 export async function startSidecar(options: SidecarOptions): Promise<Listening> {
   const { connection, session, port, inbound, report } = options;
@@ -82,6 +84,8 @@ function outboundService(
   return {
     report,
     async handle(request, cancellation) {
+      if (!OWN_PAGE.test(request.headers.origin ?? 'http://localhost'))
+        throw new Refusal('not_permitted', 'A sidecar takes no requests from web pages on other hosts.');
       const inner = behindSecret(request);
       if (!inner)
         throw new Refusal(

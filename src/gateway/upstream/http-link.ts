@@ -1,17 +1,24 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { readRpcOutcome, rpcRequest } from '../../protocols/json-rpc.ts';
-import type { Cancellation } from '../../transport/cancellation.ts';
+import { routingHeaders } from '../../protocols/mcp/headers.ts';
+import { Cancellation } from '../../transport/cancellation.ts';
 import { MAY_HAVE_ACTED } from '../../transport/http-client.ts';
-import { discard, jsonBody, type Response, type Send } from '../../transport/message.ts';
+import { discard, EMPTY_BODY, jsonBody, type Response, type Send } from '../../transport/message.ts';
 import { isObject, type JsonObject, parseJson, scalarText } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
-import { invalidAnswer, type Link, type LinkAnswer, type LinkEvents } from './link.ts';
+import { type Exchange, invalidAnswer, type Link, type LinkAnswer, type LinkEvents } from './link.ts';
+
+const REOPEN_MS = 1000;
+const BRIEFLY: Exchange = { timeoutMs: LIMITS.connectMs };
 
 /** MCP's Streamable HTTP. Only the configured headers go upstream, never a caller's. */
 export class HttpLink implements Link {
+  readonly mayBeProbed = true;
   readonly #origin: string;
   readonly #target: string;
   readonly #headers: Record<string, string | undefined>;
+  readonly #closing = new Cancellation();
   #nextId = 1;
 
   constructor(
@@ -34,44 +41,84 @@ export class HttpLink implements Link {
     };
   }
 
-  async request(
-    method: string,
-    params: JsonObject,
-    timeoutMs: number,
-    cancellation?: Cancellation,
-  ): Promise<LinkAnswer> {
+  async request(method: string, params: JsonObject, exchange: Exchange): Promise<LinkAnswer> {
     const id = this.#nextId++;
+    const routing = routingHeaders(method, params);
+    const isModern = 'mcp-method' in routing;
     try {
-      const response = await this.#post(rpcRequest(id, method, params), timeoutMs, cancellation);
-      const answer = await this.#answerIn(response, id);
+      const body = jsonBody(rpcRequest(id, method, params));
+      const response = await this.#send(
+        'POST',
+        body,
+        exchange,
+        isModern ? { ...exchange.headers, ...routing } : {},
+      );
+      // The modern revision gives some of its errors a status of their own.
+      const hasAnswer = isModern && (response.status === 400 || response.status === 404);
+      const answer = await this.#answerIn(hasAnswer ? response : this.#accepted(response), id, exchange);
       if (method === 'initialize' && 'result' in answer.outcome) {
         this.#headers['mcp-session-id'] = response.headers['mcp-session-id'];
         this.#headers['mcp-protocol-version'] = scalarText(answer.outcome.result.protocolVersion);
       }
       return answer;
     } catch (error) {
-      // In these revisions a closed connection does not cancel the call.
-      if (cancellation?.reason)
-        this.notify('notifications/cancelled', { requestId: id }).catch(() => undefined);
+      // In the legacy revisions a closed connection does not cancel the call.
+      if (exchange.cancellation?.reason && !isModern)
+        this.post(rpcRequest(undefined, 'notifications/cancelled', { requestId: id })).catch(() => undefined);
       throw error;
     }
   }
 
-  async notify(method: string, params: JsonObject): Promise<void> {
-    discard(await this.#post(rpcRequest(undefined, method, params), LIMITS.connectMs));
+  async post(message: JsonObject): Promise<void> {
+    discard(this.#accepted(await this.#send('POST', jsonBody(message), BRIEFLY)));
   }
 
-  async close(): Promise<void> {}
+  /** Some servers hold the stream's head back until they have something to say, so it is not waited for. */
+  async listen(): Promise<void> {
+    if (this.#hasSession) this.#keepListening().catch(() => undefined);
+  }
 
-  async #post(message: JsonObject, timeoutMs: number, cancellation?: Cancellation): Promise<Response> {
+  async close(): Promise<void> {
+    this.#closing.cancel(new Refusal('cancelled', 'The connection is closed.'));
+    if (this.#hasSession)
+      await this.#send('DELETE', EMPTY_BODY, { timeoutMs: REOPEN_MS }).then(discard, () => undefined);
+  }
+
+  get #hasSession(): boolean {
+    return this.#headers['mcp-session-id'] !== undefined;
+  }
+
+  /** A server need not offer this stream. One that does may end it at any time, and is asked again. */
+  async #keepListening(): Promise<void> {
+    const exchange = { timeoutMs: 0, cancellation: this.#closing };
+    while (!this.#closing.reason) {
+      const response = await this.#send('GET', EMPTY_BODY, exchange);
+      if ('body' in response) return;
+      await this.#answerIn(response, 0, exchange).catch(() => undefined);
+      await sleep(REOPEN_MS, undefined, { ref: false });
+    }
+  }
+
+  #send(
+    method: string,
+    body: Buffer,
+    { timeoutMs, cancellation }: Exchange,
+    headers = {},
+  ): Promise<Response> {
     const to = { origin: this.#origin, name: this.name, timeoutMs };
-    const request = { method: 'POST', target: this.#target, headers: this.#headers, body: jsonBody(message) };
-    const response = await this.send(to, request, cancellation);
+    return this.send(
+      to,
+      { method, target: this.#target, headers: { ...headers, ...this.#headers }, body },
+      cancellation,
+    );
+  }
+
+  #accepted(response: Response): Response {
     const { status } = response;
     if (status >= 200 && status < 300) return response;
     discard(response);
     // A server that has restarted should answer an old session with 404, and many answer 400.
-    if (this.#headers['mcp-session-id'] !== undefined && (status === 404 || status === 400)) {
+    if (this.#hasSession && (status === 404 || status === 400)) {
       this.events.lost();
       throw new Refusal('upstream_unreachable', `${this.name} has forgotten its session.`, 'Try again.');
     }
@@ -79,17 +126,17 @@ export class HttpLink implements Link {
     throw new Refusal('upstream_failed', `${this.name} answered with HTTP ${status}.`, remedy);
   }
 
-  async #answerIn(response: Response, id: number): Promise<LinkAnswer> {
-    if ('body' in response) return this.#read(response.body, id) ?? this.#invalid();
+  async #answerIn(response: Response, id: number, exchange: Exchange): Promise<LinkAnswer> {
+    if ('body' in response) return this.#read(response.body, id, exchange) ?? this.#invalid();
     let answer: LinkAnswer | undefined;
     for await (const batch of response.events) {
-      for (const { data } of batch) answer ??= data === '' ? undefined : this.#read(data, id);
+      for (const { data } of batch) answer ??= data === '' ? undefined : this.#read(data, id, exchange);
       if (answer) return answer;
     }
     return this.#invalid();
   }
 
-  #read(text: Buffer | string, id: number): LinkAnswer | undefined {
+  #read(text: Buffer | string, id: number, { heard = this.events.heard }: Exchange): LinkAnswer | undefined {
     let message: unknown;
     try {
       message = parseJson(text);
@@ -97,7 +144,7 @@ export class HttpLink implements Link {
       return this.#invalid();
     }
     if (!isObject(message)) return undefined;
-    if (typeof message.method === 'string') this.events.notified(message.method);
+    if (typeof message.method === 'string') return void heard(message);
     const outcome = message.id === id ? readRpcOutcome(message) : undefined;
     return outcome && { outcome, bytes: text.length };
   }

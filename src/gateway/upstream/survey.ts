@@ -38,7 +38,14 @@ export async function surveyUpstreams(
   const logs = new Map<string, string[]>();
   const log = (server: string, line: string): void =>
     void logs.set(server, [...(logs.get(server) ?? []), line].slice(-LOG_LINES));
-  const servers = new ToolServers({ send, environment, variables: process.env, folder: policy.folder, log });
+  const servers = new ToolServers({
+    send,
+    environment,
+    variables: process.env,
+    folder: policy.folder,
+    protectedPaths: policy.protectedPaths,
+    log,
+  });
   const agents = ring && new Agents(new Channel(ring, send, environment), send, environment, process.env);
 
   const failures: Survey['failures'][number][] = [];

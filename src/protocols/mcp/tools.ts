@@ -2,21 +2,13 @@ import { isObject, type Json, type JsonObject, own, scalarText, writeJson } from
 import { Refusal } from '../../wire/refusal.ts';
 import { type Content, jsonInText, type StandIn } from '../content.ts';
 import { type RpcError, type RpcOutcome, rpcCodeOf, withheldError } from '../json-rpc.ts';
+import { MODERN } from './revisions.ts';
 
-/** Parts a server's name from its tool's in the merged list. No server's name holds it. */
-const SEPARATOR = '__';
-
-export function mergedName(server: string, tool: string): string {
-  return server + SEPARATOR + tool;
-}
-
-export function splitMergedName(name: string): [server: string, tool: string] {
-  const at = name.indexOf(SEPARATOR);
-  return at === -1 ? ['', name] : [name.slice(0, at), name.slice(at + SEPARATOR.length)];
-}
+/** In `_meta`: the hook tells of a tool that the coding agent has already run. */
+export const AFTER_USE = 'firebreak/afterUse';
 
 export function readToolCall({ name, arguments: args }: JsonObject): { name: string; args: JsonObject } {
-  if (typeof name !== 'string') throw new Refusal('malformed', '`name` must be the name of a tool.');
+  if (typeof name !== 'string') throw new Refusal('malformed', '`name` must be text.');
   if (args !== undefined && args !== null && !isObject(args)) {
     throw new Refusal('malformed', '`arguments` must be an object.');
   }
@@ -29,8 +21,9 @@ export function hasFailed(outcome: RpcOutcome): boolean {
 
 function textOfOutcome(outcome: RpcOutcome): string {
   if ('error' in outcome) return outcome.error.message;
-  const { content, structuredContent } = outcome.result;
-  const blocks = Array.isArray(content) ? content.filter(isObject) : [];
+  const { content, contents, messages, structuredContent } = outcome.result;
+  const parts = content ?? contents ?? messages;
+  const blocks = Array.isArray(parts) ? parts.filter(isObject) : [];
   if (blocks.length === 0) return structuredContent === undefined ? '' : writeJson(structuredContent);
   return blocks.map((block) => (typeof block.text === 'string' ? block.text : writeJson(block))).join('\n');
 }
@@ -45,6 +38,10 @@ export function toolContent(outcome: RpcOutcome, bytes: number): Content<RpcOutc
       return jsonInText(textOfOutcome(outcome)) ?? outcome.result.structuredContent;
     },
   };
+}
+
+export function notificationContent(message: JsonObject): Content<JsonObject> {
+  return { whole: message, bytes: writeJson(message).length, text: () => '', value: () => undefined };
 }
 
 function textResult(text: string): JsonObject {
@@ -96,5 +93,7 @@ export function refusedCall(refusal: Refusal): RpcOutcome {
 }
 
 export function mcpError(refusal: Refusal): RpcError {
-  return { code: rpcCodeOf(refusal), message: refusal.message, data: refusal.toJSON() };
+  const { requested } = refusal.details;
+  const versions = requested === undefined ? {} : { requested, supported: [MODERN] };
+  return { code: rpcCodeOf(refusal), message: refusal.message, data: { ...refusal.toJSON(), ...versions } };
 }

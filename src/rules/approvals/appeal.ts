@@ -36,7 +36,7 @@ const WAIVABLE: readonly RefusalCode[] = [
 
 /** Some calls need a person whatever their label. */
 export function personNeeded(situation: Situation): Refusal | undefined {
-  if (situation.kind !== 'call') return undefined;
+  if (situation.kind !== 'call' || situation.action.follows === 'poll') return undefined;
   const { policy, tool, action } = situation;
   if (action.needsExactApproval) return new Refusal('approval_required', action.needsExactApproval);
   if (!policy.approvals.always.has(tool.id)) return undefined;

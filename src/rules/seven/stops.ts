@@ -1,5 +1,6 @@
 import { own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import { splitToolId } from '../policy/compile-scope.ts';
 import type { Situation } from '../situation.ts';
 import { keys, type Session, type State, type Stop, type Stops } from '../state.ts';
 
@@ -17,7 +18,7 @@ function otherAgent({ policy, action }: Situation): string | undefined {
   if (action.kind === 'call') return policy.servers.get(action.server)?.agent;
   if (action.kind !== 'answer') return action.callee;
   const { source } = action;
-  return 'agent' in source ? source.agent : policy.servers.get(source.tool.split('.', 1)[0] ?? '')?.agent;
+  return 'agent' in source ? source.agent : policy.servers.get(splitToolId(source.tool)[0])?.agent;
 }
 
 export function isInForce(stop: Stop | undefined, now: number): stop is Stop {

@@ -26,8 +26,13 @@ export function trustFlowsDown(situation: Situation): Refusal | undefined {
 }
 
 /** A script gives orders as its caller would, and is as trusted as its path. */
-function untrustedScript({ policy, server, action: { script }, footing }: Calling): Refusal | undefined {
-  if (script === undefined) return undefined;
+function untrustedScript({
+  policy,
+  server,
+  action: { script, follows },
+  footing,
+}: Calling): Refusal | undefined {
+  if (script === undefined || follows === 'poll') return undefined;
   const homes = resourcesAt(policy, server, { args: {}, path: script }, footing.session.params);
   const { trust } = joinAll(UNSTAINED, homes);
   const needed = server.resources.whole.minCallerTrust;

@@ -1,0 +1,242 @@
+import { RPC_CODES, type RpcOutcome, withRpcCode } from '../../../protocols/json-rpc.ts';
+import { unknownMethod } from '../../../protocols/mcp/client.ts';
+import { metaOf } from '../../../protocols/mcp/headers.ts';
+import { splitMergedName, splitMergedUri, withMergedUris } from '../../../protocols/mcp/merged.ts';
+import { questionsIn } from '../../../protocols/mcp/results.ts';
+import { AFTER_USE, readToolCall, refusedCall } from '../../../protocols/mcp/tools.ts';
+import { trustReaches } from '../../../rules/label.ts';
+import { FACETS, isFacet, PROMPTS } from '../../../rules/policy/facets.ts';
+import type { Server } from '../../../rules/policy/policy.ts';
+import { fitsPermit, permitsFor } from '../../../rules/scope.ts';
+import { outsideCeiling } from '../../../rules/situation.ts';
+import { isObject, type Json, type JsonObject, parseJson } from '../../../wire/json.ts';
+import { LIMITS } from '../../../wire/limits.ts';
+import { Refusal } from '../../../wire/refusal.ts';
+import type { Caller } from '../../caller.ts';
+import { handles } from '../../handles.ts';
+import type { Errand } from '../../tool-calls.ts';
+import type { Replies } from '../../upstream/upstream.ts';
+import { aboutIn } from './list.ts';
+import { type McpRequest, partOf, type View, viewOf } from './request.ts';
+
+/** Each request that reaches a server, as the call that it is judged as. Nothing else of it is passed on. */
+
+type Asking = Pick<Errand, 'server' | 'tool' | 'args' | 'params' | 'follows' | 'sift'>;
+
+function text(value: Json | undefined, name: string): string {
+  if (typeof value !== 'string') throw new Refusal('malformed', `\`${name}\` must be text.`);
+  return value;
+}
+
+function named({ only }: McpRequest, name: string): [server: string, name: string] {
+  return only === undefined ? splitMergedName(name) : [only, name];
+}
+
+export function located({ only }: McpRequest, uri: Json | undefined): [server: string, uri: string] {
+  return only === undefined ? splitMergedUri(text(uri, 'uri')) : [only, text(uri, 'uri')];
+}
+
+function serverNamed({ services }: McpRequest, name: string): Server | undefined {
+  return services.pipeline.policies.current.policy.servers.get(name);
+}
+
+export async function callTool(request: McpRequest): Promise<RpcOutcome> {
+  const { caller, params, client, only } = request;
+  const { name, args } = readToolCall(params);
+  const [server, tool] = named(request, name);
+  if (isFacet(tool)) throw outsideCeiling(caller.actor, 'uses');
+  const { endpoint, tools } = serverNamed(request, server) ?? {};
+  const isAfterUse =
+    metaOf(params)[AFTER_USE] !== undefined &&
+    endpoint &&
+    'builtIn' in endpoint &&
+    endpoint.builtIn === 'hook';
+  const mayBeTask =
+    isObject(params.task) &&
+    only !== undefined &&
+    !client.isModern &&
+    aboutIn(tools?.get(FACETS.about)).tasks === 'legacy';
+  const { ttl } = isObject(params.task) ? params.task : ({} as JsonObject);
+  const task = mayBeTask ? { ttl: typeof ttl === 'number' ? ttl : undefined } : undefined;
+  try {
+    return await ask(request, {
+      server,
+      tool,
+      args,
+      follows: isAfterUse ? 'poll' : undefined,
+      params: (judged) => ({ name: tool, arguments: judged, task }),
+    });
+  } catch (error) {
+    if (error instanceof Refusal && caller.isSpent && params.requestState === undefined)
+      return refusedCall(error);
+    throw error;
+  }
+}
+
+export function getPrompt(request: McpRequest): Promise<RpcOutcome> {
+  const { name: written, args } = readToolCall(request.params);
+  const [server, name] = named(request, written);
+  return ask(request, {
+    server,
+    tool: PROMPTS + name,
+    args,
+    params: (judged) => ({ name, arguments: judged }),
+  });
+}
+
+export function readResource(request: McpRequest): Promise<RpcOutcome> {
+  const [server, uri] = located(request, request.params.uri);
+  return ask(request, { server, tool: FACETS.readResource, args: { uri }, params: (judged) => judged });
+}
+
+/** Completions can show what a prompt or resource holds, so they are offered only for one that the caller may use. */
+export async function complete(request: McpRequest): Promise<RpcOutcome> {
+  const { ref, argument, context } = request.params;
+  if (!isObject(ref) || !isObject(argument))
+    throw new Refusal('malformed', '`ref` and `argument` must be objects.');
+  const isPrompt = ref.type === 'ref/prompt';
+  const [server, inner] = isPrompt ? named(request, text(ref.name, 'name')) : located(request, ref.uri);
+  const subject = isPrompt ? PROMPTS + inner : FACETS.readResource;
+  const { servers } = await viewOf(request);
+  if (!servers.some(({ tools }) => tools.some((tool) => tool.server === server && tool.name === subject)))
+    throw outsideCeiling(request.caller.actor, 'uses');
+  const args = {
+    ref: isPrompt ? { type: 'ref/prompt', name: inner } : { type: 'ref/resource', uri: inner },
+    argument,
+    ...(context !== undefined && { context }),
+  };
+  return ask(
+    request,
+    { server, tool: FACETS.complete, args, params: (judged) => judged },
+    partOf(request.caller, 0),
+  );
+}
+
+/** The names of resources come and go, so they are not pinned: they are the server's data, and carry its label. */
+export async function listResources(request: McpRequest): Promise<RpcOutcome> {
+  const { caller, only } = request;
+  const view = await viewOf(request);
+  const { startLabel } = view.policy.agents.get(caller.actor.name) ?? {};
+  // Clients list resources unasked as they connect. That must not lower an agent's trust before it has done anything.
+  const isHarmless = ({ resources }: Server): boolean =>
+    resources
+      .at({ args: {} }, view.params)
+      .every(({ label }) => trustReaches(label.trust, startLabel?.trust ?? 'high'));
+  const listers = view.servers.filter(
+    ({ server, tools }) =>
+      tools.some(({ name }) => name === FACETS.listResources) && (only !== undefined || isHarmless(server)),
+  );
+  const outcomes = listers.map(({ server }) => {
+    const sift = (resources: readonly Json[]): Json[] =>
+      resources.filter((each) => mayRead(view, server, each));
+    const asking = {
+      server: server.name,
+      tool: FACETS.listResources,
+      args: {},
+      params: () => ({}),
+      follows: 'poll' as const,
+      sift,
+    };
+    return ask(request, asking, partOf(caller, server.name));
+  });
+  if (only !== undefined && outcomes[0]) return outcomes[0];
+  const resources = (await Promise.allSettled(outcomes)).flatMap((each) =>
+    each.status === 'fulfilled' && 'result' in each.value ? (each.value.result.resources as Json[]) : [],
+  );
+  return { result: { resources } };
+}
+
+function mayRead({ scopes, params }: View, server: Server, resource: Json): boolean {
+  const tool = server.tools.get(FACETS.readResource);
+  if (!tool || !isObject(resource)) return false;
+  return scopes.every((scope) =>
+    permitsFor(scope, tool).some((permit) => fitsPermit(permit, tool, { uri: resource.uri }, params)),
+  );
+}
+
+/** A task is followed as the call that began it. Someone else's looks like one that never was. */
+export async function followTask(request: McpRequest): Promise<RpcOutcome> {
+  const { services, caller, params, only: server, client } = request;
+  if (server === undefined) throw unknownMethod(client);
+  const taskId = text(params.taskId, 'taskId');
+  const row = await services.reader.fetch(handles.task(caller, server, taskId));
+  if (!row) throw withRpcCode('task_not_found', RPC_CODES.invalidParams, 'Task not found.');
+  const args = parseJson(row.args) as JsonObject;
+  return ask(request, { server, tool: row.tool, args, follows: 'poll', params: () => ({ taskId }) });
+}
+
+function repliesIn({ inputResponses, requestState }: JsonObject): Replies | undefined {
+  if (inputResponses === undefined && requestState === undefined) return undefined;
+  if (inputResponses !== undefined && !isObject(inputResponses))
+    throw new Refusal('malformed', '`inputResponses` must be an object.');
+  return {
+    inputResponses,
+    requestState: requestState === undefined ? undefined : text(requestState, 'requestState'),
+  };
+}
+
+async function ask(
+  request: McpRequest,
+  asking: Asking,
+  caller: Caller = request.caller,
+): Promise<RpcOutcome> {
+  const { services, method, params, only, client, notify } = request;
+  const errand: Errand = {
+    ...asking,
+    method,
+    bytes: request.request.body.length,
+    client:
+      only === undefined
+        ? { ...client, features: client.features.filter((each) => !each.startsWith('extensions')) }
+        : client,
+    replies: client.isModern ? repliesIn(params) : undefined,
+    progressToken: metaOf(params).progressToken,
+    notify,
+  };
+  const first = await services.toolCalls.call(caller, errand);
+  const outcome =
+    client.isModern || !questionsIn(first) ? first : await converse(request, caller, errand, first);
+  return only === undefined ? withMergedUris(asking.server, outcome) : outcome;
+}
+
+/** Puts a server's questions to a legacy client, round after round, until the result comes. */
+async function converse(
+  request: McpRequest,
+  caller: Caller,
+  errand: Errand,
+  first: RpcOutcome,
+): Promise<RpcOutcome> {
+  const { services, conversation, notify } = request;
+  const timeoutMs = serverNamed(request, errand.server)?.timeoutMs ?? LIMITS.upstreamSilenceMs;
+  let outcome = first;
+  try {
+    for (
+      let round = 1, questions = questionsIn(outcome);
+      questions;
+      questions = questionsIn(outcome), round += 1
+    ) {
+      if (!conversation || round > LIMITS.questionsPerCall)
+        throw new Refusal(
+          'unsupported',
+          `${errand.server} has more questions than this client can be asked.`,
+        );
+      const { inputResponses, bytes, answeredBy } = await conversation.ask(
+        caller,
+        questions.inputRequests,
+        notify,
+        timeoutMs,
+      );
+      const replies = { inputResponses, requestState: questions.requestState };
+      outcome = await services.toolCalls.call(partOf(answeredBy, round, caller.cancellation), {
+        ...errand,
+        replies,
+        bytes,
+      });
+    }
+    return outcome;
+  } catch (error) {
+    // The server may still be waiting for its answers.
+    caller.cancellation.cancel(new Refusal('cancelled', "The server's questions were not answered."));
+    throw error;
+  }
+}

@@ -1,0 +1,26 @@
+import { type Key, ownedBy } from '../rules/state.ts';
+import { digest } from '../wire/digest.ts';
+import type { JsonObject } from '../wire/json.ts';
+import type { Caller } from './caller.ts';
+
+/** A server's tokens are good only for the caller that was given them, in that session. These rows say who was. */
+
+export interface TaskRow {
+  readonly tool: string;
+  /** As JSON, so that numbers stay exact. */
+  readonly args: string;
+}
+
+function keyOf({ actor }: Caller, parts: readonly JsonObject[string][]): string {
+  return `${ownedBy(actor.session ?? '')}handle/${actor.name}/${digest(JSON.stringify(parts))}`;
+}
+
+export const handles = {
+  task: (caller: Caller, server: string, id: string): Key<TaskRow> => keyOf(caller, ['task', server, id]),
+  /** The state that came with a server's questions about this very call. */
+  state: (
+    caller: Caller,
+    call: { server: string; tool: string; args: JsonObject },
+    state: string,
+  ): Key<true> => keyOf(caller, ['state', call.server, call.tool, call.args, state]),
+};
