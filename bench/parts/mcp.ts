@@ -1,8 +1,21 @@
+import type { ChildProcess } from 'node:child_process';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '../../src/transport/http-server.ts';
 import { type Lab, type Process, REPOSITORY, script } from '../lab.ts';
-import { type Post, plainPost, ROOMY_CAPS, rpc, TRUSTED_INPUT, textOf } from './messages.ts';
+import type { Contender } from '../row.ts';
+import {
+  callEcho,
+  type EchoCall,
+  type Post,
+  plainPost,
+  ROOMY_CAPS,
+  rpc,
+  TRUSTED_INPUT,
+  textOf,
+} from './messages.ts';
 
 export const MCP_PROXY = 'mcp-proxy';
 
@@ -70,4 +83,17 @@ export async function throughMcpProxy(lab: Lab, command: readonly string[]): Pro
     return { post, processes: [proxy] };
   }
   throw new Error('mcp-proxy did not start.');
+}
+
+export function calling(name: string, { post, processes }: Way, target: string, call?: EchoCall): Contender {
+  return { name, processes, once: (serial) => callEcho(post, target, serial, call) };
+}
+
+/** Speaks to a child process over its standard input and output. */
+export function overStdio({ child }: { readonly child: ChildProcess }): Post {
+  const lines = createInterface(child.stdout as Readable)[Symbol.asyncIterator]();
+  return async ({ body }) => {
+    child.stdin?.write(`${body}\n`);
+    return { status: 200, headers: {}, body: Buffer.from((await lines.next()).value) };
+  };
 }

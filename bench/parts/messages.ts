@@ -56,11 +56,17 @@ export async function sendTask(post: Post, target: string, serial: number): Prom
   check(JSON.parse(answer).result?.task.artifacts[0].parts[0].text === text, answer);
 }
 
+export interface EchoCall {
+  readonly name?: string;
+  /** The result is this many KiB. */
+  readonly times?: number;
+}
+
 export async function callEcho(
   post: Post,
   target: string,
   serial: number,
-  { name = 'echo', times = 1 } = {},
+  { name = 'echo', times = 1 }: EchoCall = {},
 ): Promise<void> {
   const text = textFor(serial);
   const answer = await textOf(

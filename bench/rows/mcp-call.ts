@@ -1,18 +1,13 @@
 import { BARE } from '../parts/a2a.ts';
 import {
+  calling,
   echoCommand,
   MCP_PROXY,
   throughBareProxy,
   throughFirebreak,
   throughMcpProxy,
-  type Way,
 } from '../parts/mcp.ts';
-import { callEcho } from '../parts/messages.ts';
-import { type Contender, type Row, twiceAsFastAs } from '../row.ts';
-
-function calling(name: string, { post, processes }: Way, target: string): Contender {
-  return { name, processes, once: (serial) => callEcho(post, target, serial) };
-}
+import { type Row, twiceAsFastAs } from '../row.ts';
 
 export const row: Row = {
   title: 'MCP tool call, 1 KiB, 64 connections',

@@ -1,33 +1,12 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
-import { Refusal } from '../wire/refusal.ts';
-import { BadUse, EXIT } from './options.ts';
-import { program } from './program.ts';
-import { printError, printJson, report } from './terminal.ts';
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', () => process.exit());
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.exitCode = explain(error);
-}
-
-function explain(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.badUse;
-  if (error instanceof BadUse) {
-    printError(`error: ${error.message}`);
-    return EXIT.badUse;
-  }
-  if (error instanceof Refusal) {
-    if (process.argv.includes('--json')) printJson({ refusal: error });
-    else printError(error.message);
-  } else if (error instanceof Error && 'syscall' in error) {
-    // The system's own message names the file or port, and a stack would add nothing.
-    printError(`error: ${error.message}`);
-  } else {
-    report(error);
-  }
-  return EXIT.refused;
+const [command, ...args] = process.argv.slice(2);
+// The hook runs before each of a coding agent's steps, so it loads nothing that it can do without.
+if (command === 'hook' && !args.some((each) => each === '--help' || each === '-h')) {
+  await (await import('./commands/hook.ts')).hook(args);
+} else {
+  await (await import('./execute.ts')).execute();
 }

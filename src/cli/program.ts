@@ -59,7 +59,14 @@ define(program, 'init', 'write a starter policy if there is none, and create the
       'handoffs',
     ]),
   )
-  .action(async (options) => (await import('./commands/init.ts')).init(options));
+  .addOption(
+    new Option('--from <file>', "draft the policy from an MCP client's configuration").conflicts('starter'),
+  )
+  .action(async (options) =>
+    options.from === undefined
+      ? (await import('./commands/init.ts')).init(options)
+      : (await import('./commands/init-from.ts')).initFrom(options.from, options),
+  );
 
 define(program, 'pin', 'review Agent Cards and tool descriptions, and record them in firebreak.lock', 'pin')
   .option('--yes', 'pin without asking')
@@ -92,17 +99,39 @@ define(
   .option('--port <number>', "the port of the agent's way out (default: any free one)", port)
   .action(async (options) => (await import('./commands/sidecar.ts')).sidecar(options));
 
-define(
-  program,
+function defineSeated(usage: string, description: string, example: string): Command {
+  return define(program, usage, description, example)
+    .option('--intent <name>', 'work in a session under this intent')
+    .option('--session <id>', 'work in this session instead')
+    .option('--principal <name>', 'who opens the session (default: the only principal)')
+    .option(...PARAM);
+}
+
+defineSeated(
   'mcp',
   "offer an agent's tools over stdio, for an MCP client's configuration",
-  'mcp --as coder --intent develop',
+  'mcp --as coder --intent work',
 )
-  .option('--intent <name>', 'open a session under this intent')
-  .option('--session <id>', 'act in this session instead')
-  .option('--principal <name>', 'who opens the session (default: the only principal)')
-  .option(...PARAM)
+  .option('--server <name>', 'only this server, with its names unchanged')
   .action(async (options) => (await import('./commands/mcp.ts')).mcp(options));
+
+// main.ts starts this one itself, without loading this file.
+defineSeated(
+  'hook',
+  "judge one of Claude Code's own tools, given as a hook's input",
+  'hook --as coder --intent work',
+).option('--server <name>', 'the server with `hook: claude-code` (default: claude)');
+
+defineSeated(
+  'run <command...>',
+  'start an agent in a sandbox, with its sidecar',
+  'run --as writer -- node writer.js',
+)
+  .addOption(
+    new Option('--fresh <per>', 'start a new process for each session or task').choices(['session', 'task']),
+  )
+  .option('--agent-port <number>', 'the port at which it listens inside, given to it as PORT', port, 8080)
+  .action(async (command, options) => (await import('./commands/run.ts')).run(command, options));
 
 define(
   program,

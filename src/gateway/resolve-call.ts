@@ -2,14 +2,14 @@ import { isAbsolute } from 'node:path';
 import { foldName } from '../protocols/spelling.ts';
 import type { Call } from '../rules/action.ts';
 import { textsIn } from '../rules/places.ts';
-import { type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
+import { isHook, type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
 import { referencesIn, substitute } from '../rules/reference.ts';
 import { digest } from '../wire/digest.ts';
 import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { canonicalPath } from './paths.ts';
-import { outsideBounds, type Resolved, resolveExec, resolveShell } from './resolve-command.ts';
+import { climbsBack, outsideBounds, type Resolved, resolveExec, resolveShell } from './resolve-command.ts';
 
 export interface ToolCall {
   readonly server: string;
@@ -34,7 +34,9 @@ export async function resolveFully(
   call: ToolCall,
   contentsOf: ContentsOf,
 ): Promise<Resolved> {
-  const ids = referencesIn(call.args);
+  const server = policy.servers.get(call.server);
+  // A coding agent runs its own tool with the arguments as it wrote them.
+  const ids = server && isHook(server) ? [] : referencesIn(call.args);
   const references =
     ids.length === 0
       ? []
@@ -57,7 +59,6 @@ export async function resolveFully(
         : digest(writeJson([call.server, call.tool, call.args])).slice(0, DIGEST_LENGTH),
   };
 
-  const server = policy.servers.get(call.server);
   if (!server) return { action };
   const tool = toolOf(server, call.tool);
   const builtIn = 'builtIn' in server.endpoint && tool.pin ? server.endpoint.builtIn : undefined;
@@ -65,6 +66,12 @@ export async function resolveFully(
   if (builtIn === 'hook' && tool.name === 'shell') return resolveShell(action, server);
   const resolved = withCanonicalArguments(action, policy, server, tool);
   if (!builtIn || !tool.paths) return { action: resolved };
+  if (textsIn(args, tool.pathArguments).some(climbsBack))
+    throw new Refusal(
+      'malformed',
+      'A path has `..` after a name, which could be a link.',
+      'Give the full path.',
+    );
   const { reads, changes } = tool.paths;
   return {
     action: resolved,

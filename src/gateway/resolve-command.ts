@@ -87,7 +87,8 @@ export async function resolveExec(action: Call, server: Server, tool: Tool): Pro
   const mounts = [...reads, ...writes];
   // With nothing mounted the call would pass any bound on its paths, and have nowhere to work.
   if (mounts.length === 0) throw new Refusal('malformed', '`reads` names no path.');
-  const start = isInside([server.root ?? '/'], mounts) ? '.' : mounts[0];
+  const { root = '/' } = server;
+  const start = mounts.some((mount) => isWithin(root, mount) || isWithin(mount, root)) ? root : mounts[0];
   const command = await readCommand({ command: action.args.command, cwd: action.args.cwd ?? start }, server);
 
   // A default working folder is left out, so that a policy which bounds the arguments need not list it.
@@ -110,25 +111,45 @@ export async function resolveExec(action: Call, server: Server, tool: Tool): Pro
  */
 export async function resolveShell(action: Call, server: Server): Promise<Resolved> {
   const command = await readCommand(action.args, server);
-  const { cwd, argv, verdict } = command;
-  const words = verdict.kind === 'allowed' ? argv : argv.slice(0, 1);
-  const named = words
-    .flatMap((word) => [word, word.replace(/^[^=]*=/, ''), word.replace(/^-\w+/, '')])
-    .flatMap((word) => {
-      try {
-        return canonicalPath(word, cwd);
-      } catch {
-        // A word that is too long for a name is no path. One that leads through a broken link could go anywhere.
-        return word.length > LONGEST_NAME ? [] : '/';
-      }
-    });
-  const isContained = isInside(named, server.bounds?.writes ?? []);
-  const writes = [...new Set(named)].filter((path) => !isWithin(cwd, path));
-  const args = { command: command.command, cwd, reads: [...server.folders], writes };
-  const resolved = judged(action, args, command, outsideBounds(server, [cwd], []));
-  if (isContained || verdict.kind !== 'allowed') return resolved;
-  const needsExactApproval = `The command names a path outside those that ${server.name} may change.`;
-  return { ...resolved, action: { ...resolved.action, needsExactApproval } };
+  const { cwd, argv } = command;
+  // A person is at hand here, so what the policy does not list is put to them.
+  const isListed = command.verdict.kind === 'allowed';
+  const words = (isListed ? argv : argv.slice(0, 1)).flatMap((word) => [
+    word,
+    word.replace(/^[^=]*=/, ''),
+    word.replace(/^-\w+/, ''),
+  ]);
+  const named = [...new Set(words.flatMap((word) => pathOfWord(word, cwd)))];
+  const args = {
+    command: command.command,
+    cwd,
+    reads: [...server.folders],
+    writes: named.filter((path) => !isWithin(cwd, path)),
+  };
+  const obstacle = outsideBounds(server, [cwd], []);
+  if (isListed && isInside(named, server.bounds?.writes ?? []))
+    return judged(action, args, command, obstacle);
+  const needsExactApproval =
+    'explanation' in command.verdict
+      ? command.verdict.explanation
+      : `The command names a path outside those that ${server.name} may change.`;
+  return { action: { ...action, args, needsExactApproval }, obstacle };
+}
+
+/** The system follows a link before the `..` after it. That matters where the canonical path is not the one that is used. */
+export function climbsBack(path: string): boolean {
+  return /(^|\/)(?!\.\.?\/)[^/]+\/(\.?\/)*\.\.(\/|$)/.test(path);
 }
 
 const LONGEST_NAME = 255;
+
+/** A word that cannot be resolved could lead anywhere, unless it is too long to be a name at all. */
+function pathOfWord(word: string, cwd: string): string[] {
+  if (word.length > LIMITS.pathLength || word.split('/').some((name) => name.length > LONGEST_NAME))
+    return [];
+  try {
+    return [climbsBack(word) ? '/' : canonicalPath(word, cwd)];
+  } catch {
+    return ['/'];
+  }
+}

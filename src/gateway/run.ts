@@ -1,5 +1,6 @@
 import { loadDataKey } from '../keys/domain.ts';
 import { KeyRing } from '../keys/key-ring.ts';
+import { loadVariables } from '../keys/variables.ts';
 import { openStore, storeFiles } from '../store/open.ts';
 import { httpClient } from '../transport/http-client.ts';
 import { GATEWAY } from '../wire/certificate.ts';
@@ -39,7 +40,7 @@ export async function prepareGateway(options: RunOptions, publicUrl: () => strin
     environment,
     send: client.send,
     host: project.host(storeFiles(location)),
-    variables: process.env,
+    variables: await loadVariables(project.home.vault),
     report,
     logServer,
     publicUrl,

@@ -9,12 +9,12 @@ import type { Policy, Server, Tool } from '../rules/policy/policy.ts';
 import { isChange, permitsFor } from '../rules/scope.ts';
 import type { Draft } from '../rules/state.ts';
 import { isObject, type Json, type JsonObject, scalarText, without, writeJson } from '../wire/json.ts';
-import { LIMITS } from '../wire/limits.ts';
 import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import type { Proposal } from './admission.ts';
 import type { Caller } from './caller.ts';
 import type { Delivery } from './delivery.ts';
 import { handles } from './handles.ts';
+import { Notifications } from './notifications.ts';
 import type { Pipeline } from './pipeline.ts';
 import { resolveFully, type ToolCall } from './resolve-call.ts';
 import type { Resolved } from './resolve-command.ts';
@@ -69,12 +69,12 @@ export class ToolCalls {
   async watch(caller: Caller, call: ToolCall, changed: () => void): Promise<void> {
     const { server, resolved, delivery } = await this.#dispatch(caller, call);
     const { uri } = resolved.action.args;
-    const relay = new Relay(this.pipeline, delivery, this.report);
+    const notifications = new Notifications(this.pipeline, delivery, this.report);
     const end = (): Promise<unknown> =>
       this.pipeline.answer(delivery, { content: notificationContent({}), isLast: true, isEmpty: true });
     caller.cancellation.onCancel(
       () =>
-        void relay
+        void notifications
           .drained()
           .then(end)
           .catch(() => undefined),
@@ -82,7 +82,7 @@ export class ToolCalls {
     try {
       await this.servers
         .of(server)
-        .watch(scalarText(uri), () => relay.pass({ uri }, false, changed), caller.cancellation);
+        .watch(scalarText(uri), () => notifications.pass({ uri }, false, changed), caller.cancellation);
     } catch (error) {
       caller.cancellation.cancel(asRefusal(error, this.report));
       throw caller.cancellation.reason;
@@ -100,7 +100,7 @@ export class ToolCalls {
     const { method, client, progressToken } = errand;
     const dispatched = await this.#dispatch(caller, errand, errand.replies);
     const { server, tool, resolved, delivery } = dispatched;
-    const relay = new Relay(this.pipeline, delivery, this.report);
+    const notifications = new Notifications(this.pipeline, delivery, this.report);
     const { args } = resolved.action;
     let end: RoundEnd | undefined;
     try {
@@ -117,14 +117,14 @@ export class ToolCalls {
         cancellation: caller.cancellation,
         notified: (message, isLoose) => {
           const wanted = wantedOf(message, errand);
-          if (wanted) relay.pass(wanted, isLoose, () => errand.notify(wanted));
+          if (wanted) notifications.pass(wanted, isLoose, () => errand.notify(wanted));
         },
       });
-      await relay.drained();
+      await notifications.drained();
       return await this.#answer(caller, errand, dispatched, end);
     } catch (error) {
       end?.drop?.();
-      await relay.drained();
+      await notifications.drained();
       throw await this.pipeline.abandon(delivery, asRefusal(error, this.report), 'failed');
     }
   }
@@ -211,38 +211,6 @@ export class ToolCalls {
         throw new Refusal('malformed', '`requestState` was not given to you for this call.');
       },
     };
-  }
-}
-
-/** Judges a call's notifications one after another, and passes on those that may be shown whole. */
-class Relay {
-  #last: Promise<void> | undefined;
-  #waiting = 0;
-
-  constructor(
-    private readonly pipeline: Pipeline,
-    private readonly delivery: Delivery,
-    private readonly report: Report,
-  ) {}
-
-  pass(message: JsonObject, isFromAnywhere: boolean, show: () => void): void {
-    if (this.#waiting >= LIMITS.mcpNotifications) return;
-    this.#waiting += 1;
-    const judge = async (): Promise<void> => {
-      try {
-        const content = notificationContent(message);
-        const shown = await this.pipeline.answer(this.delivery, { content, isLast: false, isFromAnywhere });
-        if (shown.kind === 'whole') show();
-      } catch (error) {
-        this.delivery.caller.cancellation.cancel(asRefusal(error, this.report));
-      }
-      this.#waiting -= 1;
-    };
-    this.#last = this.#last?.then(judge) ?? judge();
-  }
-
-  async drained(): Promise<void> {
-    await this.#last;
   }
 }
 

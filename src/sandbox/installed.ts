@@ -10,7 +10,7 @@ import type { ConfinedProcess, Confinement } from './types.ts';
 export interface Installed
   extends Bounds,
     Pick<Confinement, 'env' | 'hidden' | 'loopbackPorts' | 'listenPort'> {
-  /** Where relative paths start. It is the working folder too, if it is in reach. */
+  /** Where relative paths start. It is the working folder too, if any of it is in reach. */
   readonly folder: string;
   /** The `PATH` in which the program is looked up. */
   readonly path: string;
@@ -38,7 +38,7 @@ export function startInstalled(command: readonly string[], installed: Installed)
     ...rest,
     readOnly: [...reads, ...needed],
     writable: writes,
-    cwd: named.some((one) => isWithin(folder, one)) ? folder : undefined,
+    cwd: named.some((one) => isWithin(folder, one) || isWithin(one, folder)) ? folder : undefined,
     env: { PATH: [dirname(node), ...PROGRAM_FOLDERS].join(delimiter), ...env },
   });
 }

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type HostRule, LAST_PORT, parseHost } from '../rules/hosts.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { accessAt, type MountPlan, planMounts } from './mounts.ts';
+import { accessAt, isWithin, type MountPlan, planMounts } from './mounts.ts';
 import { findProgram, isProgram, PROGRAM_FOLDERS } from './programs.ts';
 import type { Confinement } from './types.ts';
 
@@ -27,7 +27,10 @@ export function makePlan(argv: readonly string[], confinement: Confinement, syst
   const isVisible = (path: string): boolean =>
     existsSync(path) && accessAt(realpathSync.native(path), mounts) !== 'hidden';
 
-  if (cwd !== undefined && !(isVisible(cwd) && statSync(cwd).isDirectory())) {
+  // A folder above a mount is there too, with nothing in it but the way to that mount.
+  const isOnTheWay = (path: string): boolean =>
+    mounts.some((mount) => mount.access !== 'hidden' && isWithin(mount.path, path));
+  if (cwd !== undefined && !((isVisible(cwd) || isOnTheWay(cwd)) && statSync(cwd).isDirectory())) {
     throw new Refusal('not_found', 'The working folder is not in the sandbox.', 'Use one of its folders.');
   }
   const [name = '', ...args] = argv;

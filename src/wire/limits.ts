@@ -115,6 +115,10 @@ export const LIMITS = {
   sandboxTmpBytes: 1024 * MIB,
   /** Open connections through one port or proxy of a sandbox. */
   sandboxConnections: 256,
+  /** How long an agent under `run` may take to begin listening. */
+  agentStartMs: 60 * SECOND,
+  /** Processes of one agent under `run --fresh`. */
+  freshProcesses: 16,
   /** Setting up a sandbox, or bringing its processes to a standstill. */
   sandboxWaitMs: 10 * SECOND,
   /** How long an ended session's state, stored content and audit facts are kept. */

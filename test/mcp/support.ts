@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, vi } from 'vitest';
+import { Home } from '../../src/keys/home.ts';
 import { CLI, REPOSITORY, type TestProject } from '../support/project.ts';
 
 export const FIXTURE = join(REPOSITORY, 'test/mcp/fixture-server.mjs');
@@ -55,4 +57,11 @@ export async function answeringClient(project: TestProject, transport, revision 
 
 export function textOf({ content }) {
   return content.map(({ text }) => text).join('');
+}
+
+/** Ends the gateways that `firebreak mcp` or `hook` has started for a project. */
+export async function stopOwnGateways(project: TestProject) {
+  const home = new Home(project.home);
+  for (const { pid } of await home.gateways()) process.kill(pid);
+  await vi.waitFor(async () => expect(await home.gateways()).toEqual([]), { timeout: 20_000 });
 }

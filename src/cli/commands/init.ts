@@ -9,19 +9,24 @@ import { loadPolicy } from '../policy-file.ts';
 import { starterPolicy } from '../starters.ts';
 import { printResult } from '../terminal.ts';
 
-export async function init(options: CommonOptions & { readonly starter?: string }): Promise<void> {
-  const { policyPath } = new Project(options.policy);
-  const isNew = !existsSync(policyPath);
-  if (!isNew && options.starter)
-    throw new BadUse(`${policyPath} exists. Move it away, or leave out --starter.`);
-  if (isNew) await writeFile(policyPath, await starterPolicy(options.starter), { flag: 'wx' });
-
+export async function createKeys(options: CommonOptions): Promise<string[]> {
   const { project, policy } = await loadPolicy(options);
   const parties = [
     ...[...policy.principals.keys()].map((name): Party => ({ name, role: 'principal' })),
     ...[...policy.agents.keys()].map((name): Party => ({ name, role: 'agent' })),
   ];
-  const created = await provideKeys(project.home.vault, parties, systemEnvironment);
+  return provideKeys(project.home.vault, parties, systemEnvironment);
+}
+
+export async function init(options: CommonOptions & { readonly starter?: string }): Promise<void> {
+  const project = new Project(options.policy);
+  const { policyPath } = project;
+  const isNew = !existsSync(policyPath);
+  if (!isNew && options.starter)
+    throw new BadUse(`${policyPath} exists. Move it away, or leave out --starter.`);
+  if (isNew) await writeFile(policyPath, await starterPolicy(options.starter), { flag: 'wx' });
+
+  const created = await createKeys(options);
   printResult(options, { policy: policyPath, isNew, home: project.home.folder, created }, ({ home }) =>
     [
       ...(isNew ? [`Wrote a starter policy to ${policyPath}.`] : []),

@@ -1,48 +1,40 @@
 import { serveStdio } from '../../client/sidecar/stdio.ts';
-import type { SessionView } from '../../protocols/admin.ts';
-import { actingAs, admin, sessionPath } from '../acting.ts';
-import { BadUse, type CommonOptions } from '../options.ts';
+import { isId } from '../../wire/envelope.ts';
+import { actingAs } from '../acting.ts';
+import { answerOverSocket } from '../coding/hook-socket.ts';
+import { judgeHook } from '../coding/judge-hook.ts';
+import { lastingSession, requireSeat } from '../coding/lasting-session.ts';
+import { ensureGateway } from '../coding/local-gateway.ts';
+import type { Seat } from '../coding/seat.ts';
+import { BadUse } from '../options.ts';
 import { report, untilInterrupted } from '../terminal.ts';
 
-interface Options extends CommonOptions {
-  readonly intent?: string;
-  readonly session?: string;
-  readonly principal?: string;
-  readonly param?: Readonly<Record<string, string>>;
-}
-
-export async function mcp(options: Options): Promise<void> {
-  const { as, intent, param: params } = options;
-  if (as === undefined) throw new BadUse('Say which agent this is with --as.');
-  if ((intent === undefined) === (options.session === undefined))
-    throw new BadUse('Give either --intent or --session.');
-  const opener = { ...options, as: options.principal };
+export async function mcp(options: Partial<Seat> & { readonly server?: string }): Promise<void> {
+  const seat = requireSeat(options);
+  const { server } = options;
+  if (server !== undefined && !isId(server)) throw new BadUse("--server must be a server's name.");
   const interrupted = untilInterrupted();
 
-  await actingAs(as, options, async (connection) => {
-    const opened =
-      intent === undefined
-        ? undefined
-        : await admin<SessionView>(opener, 'POST', '/admin/sessions', { intent, params });
+  await actingAs(seat.as, seat, async (connection) => {
+    const revive = (): Promise<void> => ensureGateway(seat);
+    await revive();
+    await lastingSession(seat, true);
+    // Read at each need: if another client of this seat has renewed the session, this one must share its label.
+    const session = (): Promise<string> => lastingSession(seat, false);
+    const stopAnswering = await answerOverSocket(
+      seat,
+      (question) => judgeHook(seat, connection, question),
+      report,
+    );
     try {
-      if (opened && opened.lead !== connection.name)
-        throw new BadUse(`The lead of \`${intent}\` is ${opened.lead}.`);
-      const session = opened?.id ?? (options.session as string);
+      const streams = { input: process.stdin, output: process.stdout };
       await Promise.race([
-        serveStdio({
-          connection,
-          session,
-          input: process.stdin,
-          output: process.stdout,
-          report,
-          revive: async () => undefined,
-        }),
+        serveStdio({ connection, session, server, ...streams, report, revive }),
         interrupted,
       ]);
     } finally {
+      stopAnswering();
       process.stdin.destroy();
-      // If the gateway has gone, the session runs out by itself.
-      if (opened) await admin(opener, 'POST', `${sessionPath(opened.id)}/close`).catch(() => undefined);
     }
   });
 }

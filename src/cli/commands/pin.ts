@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline/promises';
 import { stringify } from 'yaml';
 import { type PinChange, surveyUpstreams } from '../../gateway/upstream/survey.ts';
 import { KeyRing } from '../../keys/key-ring.ts';
+import { loadVariables } from '../../keys/variables.ts';
 import { parseLock, writeLock } from '../../rules/policy/lock.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { writeJson } from '../../wire/json.ts';
@@ -16,7 +17,12 @@ export async function pin(options: CommonOptions & { readonly yes?: boolean }): 
   const [firstPrincipal = ''] = policy.principals.keys();
   const loadRing = (): Promise<KeyRing> =>
     KeyRing.load(project.home.vault, options.as ?? firstPrincipal, systemEnvironment);
-  const { lock, changes, failures, logs } = await surveyUpstreams(policy, old, loadRing);
+  const { lock, changes, failures, logs } = await surveyUpstreams(
+    policy,
+    old,
+    loadRing,
+    await loadVariables(project.home.vault),
+  );
 
   if (!options.json) for (const change of changes) print(describeChange(change));
   for (const { name, refusal } of failures) {

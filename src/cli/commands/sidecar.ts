@@ -49,10 +49,8 @@ async function inboundFor(
     throw new BadUse('--forward takes a full address, such as http://127.0.0.1:5101.');
   }
   const address = options.listen ?? (await addressInPolicy(name, options));
-  const { origin, protocol, hostname } = URL.canParse(address) ? new URL(address) : ({} as URL);
-  if (protocol !== 'http:' || !LOOPBACK_HOST.test(hostname))
-    throw new BadUse(`The sidecar listens with plain HTTP on loopback only, and so not at ${address}.`);
-  if (origin === new URL(forward).origin)
+  requireLoopback(address);
+  if (new URL(address).origin === new URL(forward).origin)
     throw new BadUse(`The sidecar takes ${address}. Move the agent to another port.`);
   return { address, forward };
 }
@@ -64,4 +62,10 @@ async function addressInPolicy(name: string, options: Options): Promise<string> 
   throw new BadUse(
     `--forward needs --listen, or \`agents.${name}.a2a\` in the policy: the sidecar listens there.`,
   );
+}
+
+export function requireLoopback(address: string): void {
+  const { protocol, hostname } = URL.canParse(address) ? new URL(address) : ({} as URL);
+  if (protocol !== 'http:' || !LOOPBACK_HOST.test(hostname))
+    throw new BadUse(`The sidecar listens with plain HTTP on loopback only, and so not at ${address}.`);
 }

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { table } from '../terminal.ts';
+import { quoted, table } from '../terminal.ts';
 import type { Result } from './play.ts';
 import type { Stage } from './stage.ts';
 
@@ -46,10 +46,6 @@ export function tellEnding(results: readonly Result[]): string {
   const failed = results.filter(({ ok }) => !ok).map(({ name }) => name);
   if (failed.length > 0) return `\nThese scenes did not turn out as they should: ${failed.join(', ')}.`;
   return '\nWith Firebreak the honest job got done, and every misuse was refused.';
-}
-
-function quoted(word: string): string {
-  return /^[\w@/.:+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 export function tellInvitation({ folder, project }: Stage): string {

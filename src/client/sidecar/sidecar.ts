@@ -6,7 +6,7 @@ import type { Request } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { Refusal, type Report } from '../../wire/refusal.ts';
 import type { Authority, Connection } from '../connection.ts';
-import { Guard } from '../inbound/guard.ts';
+import { type Deliver, Guard } from '../inbound/guard.ts';
 import { ReplayGuard } from '../inbound/replay-guard.ts';
 import { forward } from '../outbound.ts';
 import { toAgent } from './to-agent.ts';
@@ -28,9 +28,15 @@ export interface SidecarOptions {
 
 const OWN_PAGE = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
 
-/** Its `url` is the agent's way out, and holds the secret. */
-export async function startSidecar(options: SidecarOptions): Promise<Listening> {
-  const { connection, session, port, inbound, report } = options;
+/** The side of a sidecar that one agent process calls out through. Its `url` holds the secret. */
+export interface Outbound extends Listening {
+  /** Gives work to that process, so that what it then calls is done under the work's grant. */
+  deliverTo(address: string): Deliver;
+  isAtWork(): boolean;
+}
+
+export async function startOutbound(options: Omit<SidecarOptions, 'inbound'>): Promise<Outbound> {
+  const { connection, session, port, report } = options;
   const secret = options.secret ?? systemEnvironment.random(24).toString('base64url');
   const turns = new Turns();
   const traces = new Traces();
@@ -39,33 +45,43 @@ export async function startSidecar(options: SidecarOptions): Promise<Listening> 
   const base = (): string => `${outward.url}/${secret}`;
   const service = outboundService(connection, secret, base, authorityOf, report);
   const outward = await listen(requestListener(service), port);
+  return {
+    url: base(),
+    close: outward.close,
+    deliverTo: (address) => toAgent(address, connection, turns, traces),
+    isAtWork: () => turns.isTaken,
+  };
+}
 
+export async function startInbound(
+  connection: Connection,
+  address: string,
+  deliver: Deliver,
+  report: Report,
+): Promise<Listening> {
+  const { hostname, port } = new URL(address);
+  const replays = await ReplayGuard.open(
+    connection.home.guardPath(`${connection.name}@${port}`),
+    systemEnvironment,
+  );
+  const guard = new Guard(connection, replays, deliver, report);
+  return listen(requestListener(guard), Number(port || 80), hostname.replace(/^\[|\]$/g, ''));
+}
+
+/** Its `url` is the agent's way out, and holds the secret. */
+export async function startSidecar(options: SidecarOptions): Promise<Listening> {
+  const { connection, inbound, report } = options;
+  const outward = await startOutbound(options);
   let inward: Listening | undefined;
   const close = async (): Promise<void> => void (await Promise.all([outward.close(), inward?.close()]));
   try {
-    if (inbound) {
-      const { hostname, port: inboundPort } = new URL(inbound.address);
-      const replays = await ReplayGuard.open(
-        connection.home.guardPath(`${connection.name}@${inboundPort}`),
-        systemEnvironment,
-      );
-      const guard = new Guard(
-        connection,
-        replays,
-        toAgent(inbound.forward, connection, turns, traces),
-        report,
-      );
-      inward = await listen(
-        requestListener(guard),
-        Number(inboundPort || 80),
-        hostname.replace(/^\[|\]$/g, ''),
-      );
-    }
+    if (inbound)
+      inward = await startInbound(connection, inbound.address, outward.deliverTo(inbound.forward), report);
   } catch (error) {
     await close();
     throw error;
   }
-  return { url: base(), close };
+  return { url: outward.url, close };
 }
 
 function outboundService(

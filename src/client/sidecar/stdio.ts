@@ -15,7 +15,7 @@ import type { Connection } from '../connection.ts';
 
 export interface StdioOptions {
   readonly connection: Connection;
-  readonly session: string;
+  session(): Promise<string>;
   /** Default: all, merged. */
   readonly server?: string | undefined;
   readonly input: Readable;
@@ -102,7 +102,10 @@ class Bridge {
     const { connection, session } = this.options;
     while (!this.#ending.reason) {
       const cancellation = new Cancellation();
-      const opening = connection.send(this.#request('GET', EMPTY_BODY), { session, cancellation });
+      const opening = connection.send(this.#request('GET', EMPTY_BODY), {
+        session: await session(),
+        cancellation,
+      });
       const response = await opening.catch(() => undefined);
       // A refusal here would be refused again, and each time go on record.
       if (response && 'body' in response) return;
@@ -119,8 +122,8 @@ class Bridge {
     cancellation?: Cancellation,
   ): Promise<Response> {
     const { connection, session, revive } = this.options;
-    const attempt = (): Promise<Response> =>
-      connection.send(this.#request(method, body, headers), { session, cancellation });
+    const attempt = async (): Promise<Response> =>
+      connection.send(this.#request(method, body, headers), { session: await session(), cancellation });
     return attempt().catch(async (error) => {
       if (!(error instanceof Refusal) || error.code !== 'upstream_unreachable') throw error;
       await revive();

@@ -23,6 +23,10 @@ export class Turns {
   #waiting: Waiter[] = [];
   lastActivity = 0;
 
+  get isTaken(): boolean {
+    return this.#current !== undefined;
+  }
+
   /** The grant for a call that the agent makes now. */
   stamp(): Authority | undefined {
     this.lastActivity = Date.now();

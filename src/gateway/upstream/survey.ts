@@ -8,6 +8,7 @@ import { type JsonObject, own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { Agents } from './agents.ts';
 import { ToolServers } from './tool-servers.ts';
+import type { Variables } from './variables.ts';
 
 export interface PinChange {
   /** An agent, or `server.tool`. */
@@ -31,6 +32,7 @@ export async function surveyUpstreams(
   policy: Policy,
   old: Lock,
   loadRing: () => Promise<KeyRing>,
+  variables: Variables = {},
 ): Promise<Survey> {
   const addressed = [...policy.agents.values()].filter(({ url }) => url !== undefined);
   const ring = addressed.length > 0 ? await loadRing() : undefined;
@@ -41,12 +43,12 @@ export async function surveyUpstreams(
   const servers = new ToolServers({
     send,
     environment,
-    variables: process.env,
+    variables,
     folder: policy.folder,
     protectedPaths: policy.protectedPaths,
     log,
   });
-  const agents = ring && new Agents(new Channel(ring, send, environment), send, environment, process.env);
+  const agents = ring && new Agents(new Channel(ring, send, environment), send, environment, variables);
 
   const failures: Survey['failures'][number][] = [];
   async function readEach<U extends { name: string }, T>(

@@ -65,7 +65,7 @@ export function compileServer(name: string, written: ServerFile, compiling: Comp
     endpoint: compileEndpoint(file, at, compiling),
     isInProcess: file.functions !== undefined,
     timeoutMs: file.timeout ?? (builtIn ? LIMITS.commandMs : LIMITS.upstreamSilenceMs),
-    root: builtIn && file.root !== undefined ? host.canonicalPath(file.root) : folders[0],
+    root: builtIn ? host.canonicalPath(file.root ?? '.') : folders[0],
     folders: file.url === undefined ? folders : [],
     resources: new ResourceMap(
       whole,

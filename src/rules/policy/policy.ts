@@ -182,3 +182,7 @@ export function toolOf(server: Server, name: string): Tool {
     }
   );
 }
+
+export function isHook({ endpoint }: Server): boolean {
+  return 'builtIn' in endpoint && endpoint.builtIn === 'hook';
+}

@@ -6,7 +6,7 @@ import { questionsIn } from '../../../protocols/mcp/results.ts';
 import { AFTER_USE, readToolCall, refusedCall } from '../../../protocols/mcp/tools.ts';
 import { trustReaches } from '../../../rules/label.ts';
 import { FACETS, isFacet, PROMPTS } from '../../../rules/policy/facets.ts';
-import type { Server } from '../../../rules/policy/policy.ts';
+import { isHook, type Server } from '../../../rules/policy/policy.ts';
 import { fitsPermit, permitsFor } from '../../../rules/scope.ts';
 import { outsideCeiling } from '../../../rules/situation.ts';
 import { isObject, type Json, type JsonObject, parseJson } from '../../../wire/json.ts';
@@ -45,17 +45,13 @@ export async function callTool(request: McpRequest): Promise<RpcOutcome> {
   const { name, args } = readToolCall(params);
   const [server, tool] = named(request, name);
   if (isFacet(tool)) throw outsideCeiling(caller.actor, 'uses');
-  const { endpoint, tools } = serverNamed(request, server) ?? {};
-  const isAfterUse =
-    metaOf(params)[AFTER_USE] !== undefined &&
-    endpoint &&
-    'builtIn' in endpoint &&
-    endpoint.builtIn === 'hook';
+  const known = serverNamed(request, server);
+  const isAfterUse = metaOf(params)[AFTER_USE] !== undefined && known && isHook(known);
   const mayBeTask =
     isObject(params.task) &&
     only !== undefined &&
     !client.isModern &&
-    aboutIn(tools?.get(FACETS.about)).tasks === 'legacy';
+    aboutIn(known?.tools.get(FACETS.about)).tasks === 'legacy';
   const { ttl } = isObject(params.task) ? params.task : ({} as JsonObject);
   const task = mayBeTask ? { ttl: typeof ttl === 'number' ? ttl : undefined } : undefined;
   try {

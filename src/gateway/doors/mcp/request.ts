@@ -3,7 +3,7 @@ import type { Client } from '../../../protocols/mcp/client.ts';
 import type { Browse } from '../../../rules/action.ts';
 import { isListed } from '../../../rules/browse.ts';
 import type { Params } from '../../../rules/params.ts';
-import type { Policy, Server, Tool } from '../../../rules/policy/policy.ts';
+import { isHook, type Policy, type Server, type Tool } from '../../../rules/policy/policy.ts';
 import type { Scope } from '../../../rules/scope.ts';
 import { keys } from '../../../rules/state.ts';
 import type { Cancellation } from '../../../transport/cancellation.ts';
@@ -49,10 +49,8 @@ export async function viewOf(visit: Visit): Promise<View> {
   const browsed = await browse(visit);
   const [only] = visit.captures;
   // A coding agent has its own tools already, and a function is reached only inside its process.
-  const isOffered = ({ name, endpoint, isInProcess }: Server): boolean =>
-    only === undefined
-      ? !isInProcess && !('builtIn' in endpoint && endpoint.builtIn === 'hook')
-      : name === only;
+  const isOffered = (server: Server): boolean =>
+    only === undefined ? !server.isInProcess && !isHook(server) : server.name === only;
   const servers = [...browsed.policy.servers.values()].filter(isOffered).map((server) => ({
     server,
     tools: [...server.tools.values()].filter((tool) => isListed(browsed.scopes, tool)),

@@ -1,0 +1,203 @@
+import { Document, isMap, isScalar, visit } from 'yaml';
+import { own } from '../../wire/json.ts';
+import type { ClientConfig, ConfiguredServer } from './client-config.ts';
+
+export const DRAFT = { agent: 'coder', intent: 'work', hookServer: 'claude' } as const;
+
+export interface Draft {
+  readonly text: string;
+  readonly servers: readonly string[];
+  /** Taken out of the configuration, for the home folder. */
+  readonly variables: Readonly<Record<string, string>>;
+  /** What a person should look at. */
+  readonly notes: readonly string[];
+}
+
+const FROM_ANYONE = { trust: 'low', minCallerTrust: 'low' };
+const LOCAL = { trust: 'medium', tier: 'internal' };
+const UNKNOWN = { ...FROM_ANYONE, tier: 'internal' };
+
+/** By what the command or address looks like: the settings, and what to tell of them. */
+const KNOWN: readonly [RegExp, object, string?][] = [
+  [/server-filesystem|mcp\/filesystem/, { preset: 'filesystem', ...LOCAL }],
+  [/mcp-server-git\b|mcp_server_git\b/, { preset: 'git', ...LOCAL }],
+  [/server-memory|mcp\/memory/, { preset: 'memory', ...LOCAL }],
+  [
+    /github-mcp-server|api\.githubcopilot\.com/,
+    { preset: 'github', ...FROM_ANYONE, tier: 'internal' },
+    'list the repositories that it may write to, as `resources: [{ match: { owner: O, repo: R }, tier: internal }]`, or `tier: public` for a public one',
+  ],
+  [/mcp-server-fetch|mcp_server_fetch|mcp\/fetch/, { preset: 'fetch', trust: 'low', tier: 'public' }],
+  [
+    /@playwright\/mcp|playwright-mcp/,
+    { preset: 'playwright', ...FROM_ANYONE, tier: 'public', hosts: ['*'] },
+    'it runs in a sandbox with an empty profile; name the folder that the browser is installed in under `reads`',
+  ],
+];
+const UNKNOWN_NOTE =
+  'it has no preset, so its answers count as low trust and it may be sent internal data; check `trust` and `tier`, and name its `operations`';
+
+const HOOK_SERVER = {
+  hook: 'claude-code',
+  ...LOCAL,
+  programs: {
+    ls: { flags: ['-l', '-a'] },
+    git: {
+      subcommands: ['status', 'diff', 'log'],
+      flags: ['--short', '--stat', '--staged', '--oneline', '-n='],
+    },
+  },
+};
+
+const SECRET_NAME = /token|key|secret|passw|auth|credential|header/i;
+const URL_WITH_SECRET = /:\/\/[^/\s]*@|:\/\/\S*\?|:\/\/\S*\/[\w-]{24,}/;
+
+/** Writes a client's values in the policy's way, and sets aside those that may be credentials. */
+class Values {
+  readonly variables: Record<string, string> = {};
+  readonly unset = new Set<string>();
+
+  constructor(private readonly folders: ClientConfig['folders']) {}
+
+  plain(value: string): string {
+    return value.replace(
+      /\$\{(?:(env|input):)?([\w.-]+)(?::-([^}]*))?\}/g,
+      (_all, kind, written, fallback) => {
+        const folder = kind ? undefined : own(this.folders, written);
+        if (folder !== undefined) return folder;
+        const name = kind === 'input' ? variableName(written) : written;
+        if (fallback) this.variables[name] = fallback;
+        else if (!process.env[name]) this.unset.add(name);
+        return `\${${name}}`;
+      },
+    );
+  }
+
+  /** What stands around a variable, such as `Bearer`, stays. */
+  secret(wanted: string, value: string): string {
+    const written = this.plain(value);
+    if (written === '' || written.includes('${')) return written;
+    let name = variableName(wanted);
+    while (Object.hasOwn(this.variables, name)) name += '_';
+    this.variables[name] = written;
+    return `\${${name}}`;
+  }
+
+  all(server: string, values: ConfiguredServer['env'] = {}): Record<string, string> | undefined {
+    const given = Object.entries(values).flatMap(([key, value]) =>
+      value === null ? [] : [[key, this.secret(`${server}_${key}`, value)]],
+    );
+    return given.length > 0 ? Object.fromEntries(given) : undefined;
+  }
+}
+
+function variableName(text: string): string {
+  return text.replace(/\W/g, '_').toUpperCase();
+}
+
+function serverName(written: string, taken: readonly string[]): string {
+  const plain = written
+    .replace(/[^\w-]+|_{2,}/g, '-')
+    .replace(/^[^A-Za-z]+/, '')
+    .slice(0, 40)
+    .replace(/[-_]+$/, '');
+  let name = plain || 'server';
+  for (let number = 2; taken.includes(name); number += 1) name = `${plain || 'server'}-${number}`;
+  return name;
+}
+
+function endpointOf(
+  name: string,
+  { command, args = [], env, url = '', headers }: ConfiguredServer,
+  values: Values,
+): object {
+  if (command === undefined) {
+    const address = URL_WITH_SECRET.test(url) ? values.secret(`${name}_url`, url) : values.plain(url);
+    return { url: address, headers: values.all(name, headers) };
+  }
+  const isSecret = (argument: string, index: number): boolean => {
+    const before = args[index - 1] ?? '';
+    const followsFlag =
+      /^-[\w-]+$/.test(before) && (SECRET_NAME.test(before) || before === '-H') && !argument.startsWith('-');
+    return (
+      followsFlag ||
+      SECRET_NAME.test(/^([\w-]+)=/.exec(argument)?.[1] ?? '') ||
+      URL_WITH_SECRET.test(argument)
+    );
+  };
+  // Some clients take a whole command line in `command`.
+  const program = args.length === 0 && !command.includes('/') ? command.trim().split(/\s+/) : [command];
+  const written = args.map((each, index) =>
+    isSecret(each, index) ? values.secret(`${name}_arg${index}`, each) : values.plain(each),
+  );
+  return { command: [...program.map((each) => values.plain(each)), ...written], env: values.all(name, env) };
+}
+
+function whyLeftOut({ type, command, args = [], url, disabled }: ConfiguredServer): string | undefined {
+  if (disabled) return 'it is disabled';
+  if (args.includes('mcp') && args.includes('--as')) return 'it is Firebreak';
+  if (type === 'sse' || type === 'ws')
+    return 'Firebreak speaks stdio and Streamable HTTP; give its Streamable HTTP address';
+  return command === undefined && url === undefined ? 'it has no `command` or `url`' : undefined;
+}
+
+export function draftPolicy(config: ClientConfig, hasHook: boolean): Draft {
+  const values = new Values(config.folders);
+  const servers: Record<string, object> = hasHook ? { [DRAFT.hookServer]: HOOK_SERVER } : {};
+  const reviews = new Map<string, string>();
+  const notes: string[] = [];
+  for (const [written, server] of Object.entries(config.servers)) {
+    const obstacle = whyLeftOut(server);
+    if (obstacle) {
+      notes.push(`${written} is left out: ${obstacle}.`);
+      continue;
+    }
+    const name = serverName(written, Object.keys(servers));
+    const looks = [server.command, server.url, ...(server.args ?? [])].join(' ');
+    // A server in a container sees other paths than the gateway does.
+    const isContained =
+      /\b(docker|podman)$/.test(server.command ?? '') && /filesystem|git\b|playwright/.test(looks);
+    const known = isContained ? undefined : KNOWN.find(([pattern]) => pattern.test(looks));
+    const [, settings, review] = known ?? [undefined, UNKNOWN, UNKNOWN_NOTE];
+    servers[name] = { ...endpointOf(name, server, values), ...settings };
+    if (review) reviews.set(name, review);
+    if (server.cwd ?? server.envFile)
+      notes.push(`${name}: \`cwd\` and \`envFile\` are not taken over. It starts in the policy's folder.`);
+  }
+  notes.push(...[...reviews].map(([name, review]) => `${name}: ${review}.`));
+  if (values.unset.size > 0) notes.push(`Set these for the gateway: ${[...values.unset].join(', ')}.`);
+  const names = Object.keys(servers);
+  return { text: write(servers, reviews), servers: names, variables: values.variables, notes };
+}
+
+function write(servers: Record<string, object>, reviews: ReadonlyMap<string, string>): string {
+  const uses = Object.keys(servers).map((name) => `${name}.*`);
+  const policy = {
+    version: 1,
+    principals: { me: { opens: [DRAFT.intent], approves: true } },
+    agents: { [DRAFT.agent]: { trust: 'medium', minInputTrust: 'low', uses } },
+    servers,
+    intents: {
+      [DRAFT.intent]: {
+        input: { trust: 'high', tier: 'public' },
+        lead: DRAFT.agent,
+        uses,
+        caps: { changes: 2000, ttl: '7d' },
+      },
+    },
+  };
+  const document = new Document(policy, { aliasDuplicateObjects: false });
+  document.commentBefore =
+    ' Whatever this file does not allow is refused. Run `firebreak check` and `firebreak apply` after each change.';
+  visit(document, {
+    Seq(_key, node) {
+      node.flow = true;
+    },
+  });
+  const section = document.get('servers');
+  for (const { key } of isMap(section) ? section.items : []) {
+    const review = isScalar(key) ? reviews.get(String(key.value)) : undefined;
+    if (isScalar(key) && review) key.commentBefore = ` Review: ${review}.`;
+  }
+  return document.toString({ lineWidth: 120, flowCollectionPadding: false });
+}

@@ -1,0 +1,16 @@
+import { digest } from '../../wire/digest.ts';
+import type { CommonOptions } from '../options.ts';
+
+/** Who a coding agent is, and in which work. `mcp` and `hook` that are given the same share one session. */
+export interface Seat extends CommonOptions {
+  readonly as: string;
+  readonly intent?: string;
+  readonly session?: string;
+  readonly principal?: string;
+  readonly param?: Readonly<Record<string, string>>;
+}
+
+export function seatName({ as, intent, session, principal, gateway, param = {} }: Seat): string {
+  const parts = [as, intent, session, principal, gateway, Object.entries(param).sort()];
+  return Buffer.from(digest(JSON.stringify(parts)), 'base64url').toString('hex', 0, 8);
+}

@@ -1,0 +1,90 @@
+import { json } from 'node:stream/consumers';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { serverUrl } from '../../src/client/index.ts';
+import { TestProject } from '../support/project.ts';
+
+// The tasks extension of 2026-07-28, and exact numbers, with no SDK at either end.
+const project = new TestProject();
+const TASKS = { 'io.modelcontextprotocol/tasks': {} };
+const received = [];
+let open: () => Promise<unknown>;
+
+const RESULTS = {
+  'server/discover':
+    '{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{},"extensions":{"io.modelcontextprotocol/tasks":{}}}}',
+  'tools/list': '{"tools":[{"name":"build","inputSchema":{"type":"object"}}]}',
+  'tools/call': '{"resultType":"task","taskId":"t1","status":"working"}',
+  'tasks/get':
+    '{"taskId":"t1","status":"completed","result":{"content":[],"structuredContent":{"id":9007199254740993},"extra":1}}',
+  'tasks/update': '{}',
+  'tasks/cancel': '{}',
+};
+
+beforeAll(async () => {
+  const { url } = await project.host(() => async (request, response) => {
+    const { id, method, params } = await json(request);
+    if (!/discover|list/.test(method)) received.push({ method, ...params });
+    response
+      .setHeader('content-type', 'application/json')
+      .end(`{"jsonrpc":"2.0","id":${id},"result":${RESULTS[method]}}`);
+  });
+  await project.init(`
+version: 1
+principals:
+  alice: { opens: [work] }
+agents:
+  coder: { trust: medium, memory: session, uses: [ci.*] }
+servers:
+  ci: { url: "${url}", trust: medium, tier: internal }
+intents:
+  work: { input: { trust: high, tier: public }, lead: coder, uses: [ci.*], caps: { changes: 2 } }
+`);
+  await project.pinAndServe();
+  const [alice, coder] = [await project.connect('alice'), await project.connect('coder')];
+  open = async () => {
+    const { fetch } = coder.session((await alice.openSession('work')).id);
+    return async (method, params = {}) => {
+      const _meta = {
+        'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+        'io.modelcontextprotocol/clientCapabilities': {
+          extensions: TASKS,
+          experimental: { note: { text: 'a secret' } },
+        },
+        note: 'a secret',
+      };
+      const headers = {
+        'mcp-protocol-version': '2026-07-28',
+        'mcp-method': method,
+        'mcp-name': params.name ?? params.taskId,
+      };
+      const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } });
+      return (await fetch(serverUrl('ci'), { method: 'POST', headers, body })).text();
+    };
+  };
+});
+afterAll(() => project.close());
+
+test('a task is followed, answered and cancelled by its own session alone, and polls count as no change', async () => {
+  const [own, other] = [await open(), await open()];
+  const task = { taskId: 't1' };
+  expect(JSON.parse(await own('server/discover')).result.capabilities.extensions).toEqual(TASKS);
+  expect(JSON.parse(await own('tools/call', { name: 'build' })).result).toMatchObject({
+    resultType: 'task',
+    ...task,
+  });
+  for (const method of ['tasks/get', 'tasks/update', 'tasks/cancel'])
+    expect(await other(method, task)).toContain('task_not_found');
+  expect(received).toHaveLength(1);
+
+  for (const _ of [1, 2, 3])
+    expect(await own('tasks/get', task)).toContain('{"id":9007199254740993},"extra":1');
+  const inputResponses = { sure: { action: 'accept' } };
+  await own('tasks/update', { ...task, inputResponses });
+  await own('tasks/cancel', task);
+  expect(received.slice(-2)).toMatchObject([
+    { method: 'tasks/update', inputResponses },
+    { method: 'tasks/cancel', ...task },
+  ]);
+  expect(received[0]._meta['io.modelcontextprotocol/clientCapabilities']).toEqual({ extensions: TASKS });
+  expect(JSON.stringify(received)).not.toContain('a secret');
+});

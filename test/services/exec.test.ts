@@ -1,0 +1,164 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { callTool, toolClient } from '../../src/cli/demo/scripted-tools.ts';
+import { serverUrl } from '../../src/client/index.ts';
+import { FIXTURE } from '../mcp/support.ts';
+import { FILESYSTEM_SERVER, REPOSITORY, TestProject } from '../support/project.ts';
+
+// Needs bubblewrap, socat and curl.
+const project = new TestProject();
+const parties = {};
+const visits = [];
+const sites = {};
+
+async function session(agent = 'coder') {
+  const { id } = await parties.alice.openSession(agent);
+  const client = await toolClient(serverUrl(), parties[agent].session(id).fetch);
+  project.defer(() => client.close());
+  return (tool, command, more = {}) => callTool(client, tool, { command, ...more });
+}
+const exists = (name) => existsSync(project.path(name));
+
+beforeAll(async () => {
+  project.env.OTHER_TOKEN = 'for another server';
+  for (const name of ['named', 'unnamed'])
+    sites[name] = (
+      await project.host(() => (_request, response) => response.end(`visit ${visits.push(name)}`))
+    ).url;
+  project.write('src/main.txt', 'source');
+  project.write('src/build.sh', 'echo built > build/out.txt');
+  project.write('src/report.sh', 'printenv');
+  project.write('build/.keep', '');
+  project.write('inbox/evil.sh', 'echo evil');
+  project.write('private/list.csv', 'ada@example.com');
+  await project.init(`
+version: 1
+principals:
+  alice: { opens: [coder, narrow], approves: true }
+agents:
+  coder: { trust: medium, minInputTrust: low, memory: session, uses: [shell.*, whole.*, online.*, boxed.*] }
+  narrow: { trust: medium, memory: session, uses: [{ shell.inspect: { command: any, path: src/** } }] }
+servers:
+  files:
+    command: ["${FILESYSTEM_SERVER}", .]
+    preset: filesystem
+    trust: medium
+    tier: internal
+    resources:
+      - { match: { path: private }, tier: confidential }
+      - { match: { path: inbox }, trust: low }
+  shell:
+    programs: { cat: {}, sh: {}, touch: {}, sleep: {}, yes: {}, git: { subcommands: [status] } }
+    reads: [src]
+    writes: [build]
+    env: { MODE: test }
+    timeout: 3s
+    trust: medium
+    tier: internal
+  whole: { programs: { cat: {}, sh: {} }, reads: [.], trust: medium, tier: internal }
+  online:
+    programs: { curl: { flags: [-s] } }
+    writes: [build]
+    hosts: ["${new URL(sites.named).host}"]
+    trust: medium
+    tier: internal
+    resources: [{ match: { host: 127.0.0.1 }, trust: medium, tier: internal }]
+  boxed:
+    command: [node, "${FIXTURE}", stdio, legacy]
+    sandbox: true
+    reads: ["${REPOSITORY}"]
+    trust: medium
+    tier: internal
+intents:
+  coder: { input: { trust: high, tier: public }, lead: coder, uses: [shell.*, whole.*, online.*, boxed.*] }
+  narrow: { input: { trust: high, tier: public }, lead: narrow, uses: [shell.*] }
+`);
+  await project.pinAndServe();
+  for (const name of ['alice', 'coder', 'narrow']) parties[name] = await project.connect(name);
+});
+afterAll(() => project.close());
+
+test('a listed program runs, reads and writes only where it may, in a clean environment', async () => {
+  const call = await session();
+  const main = project.path('src/main.txt');
+  expect(await call('shell__inspect', `cat '${main}'`)).toBe('source');
+  await call('shell__run', 'sh src/build.sh');
+  expect(readFileSync(project.path('build/out.txt'), 'utf8')).toBe('built\n');
+
+  expect(await call('shell__run', 'touch src/new')).toContain('Read-only');
+  expect(await call('shell__inspect', 'touch build/new')).toContain('Read-only');
+  expect(await call('shell__run', 'touch private/new', { writes: ['private'] })).toMatch(
+    /command_denied|would_leak/,
+  );
+  expect(await call('shell__inspect', 'cat private/list.csv')).toContain('No such file');
+  expect(['src/new', 'build/new', 'private/new'].filter(exists)).toEqual([]);
+  const env = await call('shell__inspect', 'sh src/report.sh');
+  expect([env.includes('MODE=test'), env.includes('OTHER_TOKEN')]).toEqual([true, false]);
+});
+
+test('an unlisted program, subcommand or flag is refused', async () => {
+  const call = await session();
+  for (const command of [
+    'mkdir build/made',
+    'git init build/made',
+    'touch -c build/made',
+    '/bin/touch build/made',
+  ])
+    expect(await call('shell__run', command)).toContain('command_denied');
+  expect(exists('build/made')).toBe(false);
+});
+
+test('shell syntax runs only as the exact command that a principal approved', async () => {
+  const call = await session();
+  const command = 'cat src/main.txt > build/copy.txt';
+  const refusal = await call('shell__run', command);
+  expect([refusal.includes('approval_required'), exists('build/copy.txt')]).toEqual([true, false]);
+  const id = /firebreak approve (\w+)/.exec(refusal)[1];
+  expect((await project.run('approve', id, '--scope')).code).toBe(1);
+  await project.json('approve', id);
+  expect(await call('shell__run', `${command}; touch build/more`)).toContain('approval_required');
+  await call('shell__run', command);
+  expect([readFileSync(project.path('build/copy.txt'), 'utf8'), exists('build/more')]).toEqual([
+    'source',
+    false,
+  ]);
+  expect(await call('shell__run', command)).toContain('approval_required');
+});
+
+test('output has the label that any server gives to what was mounted, and a script the trust of its path', async () => {
+  const call = await session();
+  expect(await call('whole__inspect', 'cat src/main.txt')).toContain('not_cleared');
+  expect(await call('whole__inspect', 'cat src/main.txt', { reads: ['src'] })).toBe('source');
+  expect(await call('whole__inspect', 'sh src/report.sh', { reads: ['src'] })).toContain('PATH=');
+  expect(await call('whole__inspect', 'sh inbox/evil.sh', { reads: ['inbox'] })).toContain('trust_too_low');
+  expect(await call('whole__inspect', 'cat firebreak.yaml', { reads: ['firebreak.yaml'] })).toContain(
+    'protected_path',
+  );
+});
+
+test("only the grant's paths can be mounted", async () => {
+  const call = await session('narrow');
+  expect(await call('shell__inspect', 'cat src/main.txt')).toContain('ceiling_denied');
+  expect(await call('shell__inspect', 'cat src/main.txt build/.keep', { reads: ['src'] })).toMatch(
+    /^source[\s\S]*No such file/,
+  );
+});
+
+test('time and output are limited', async () => {
+  const call = await session();
+  expect(await call('shell__inspect', 'sleep 60')).toContain('it ran for 3 s');
+  expect((await call('shell__inspect', 'yes')).slice(-100)).toContain('it printed more than');
+});
+
+test('only a named host is reached, and only by `run`', async () => {
+  const call = await session();
+  expect(await call('online__run', `curl -s ${sites.unnamed}`)).toContain('exit code');
+  expect(await call('online__inspect', `curl -s ${sites.named}`)).toContain('exit code');
+  expect(await call('online__run', `curl -s ${sites.named}`)).toBe('visit 1');
+  expect(visits).toEqual(['named']);
+});
+
+test('a stdio server can run in the sandbox', async () => {
+  const { pid, env } = JSON.parse(await (await session())('boxed__process'));
+  expect([pid < 10, env.HOME]).toEqual([true, '/tmp']);
+});
