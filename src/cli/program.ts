@@ -72,9 +72,13 @@ define(program, 'pin', 'review Agent Cards and tool descriptions, and record the
   .option('--yes', 'pin without asking')
   .action(async (options) => (await import('./commands/pin.ts')).pin(options));
 
-define(program, 'check', 'validate the policy against the lock file', 'check').action(async (options) =>
-  (await import('./commands/check.ts')).check(options),
-);
+define(program, 'check', 'validate the policy against the lock file', 'check --against old.yaml')
+  .option('--against <file>', "fail if the policy widens any agent's reach beyond this one")
+  .action(async (options) => {
+    if (options.against)
+      return (await import('./commands/check-against.ts')).checkAgainst(options.against, options);
+    return (await import('./commands/check.ts')).check(options);
+  });
 
 define(program, 'apply', 'load the changed policy and lock file into the running gateway', 'apply').action(
   async (options) => (await import('./commands/apply.ts')).apply(options),
@@ -257,3 +261,18 @@ define(audit, 'log', 'print the audit records', 'audit log --session ID')
 define(audit, 'verify', 'check every record against the signed checkpoint and the root key', 'audit verify')
   .option('--store <url>', 'read this store directly, and not through a gateway')
   .action(async (options) => (await import('./commands/audit.ts')).verify(options));
+
+program.commandsGroup('Understand:');
+
+define(
+  program,
+  'blast [agent]',
+  'show the most that an agent could do if it were hostile',
+  'blast researcher',
+)
+  .addOption(
+    new Option('--format <name>', 'how to print it')
+      .choices(['text', 'json', 'mermaid', 'sarif'])
+      .default('text'),
+  )
+  .action(async (agent, options) => (await import('./commands/blast.ts')).blast(agent, options));

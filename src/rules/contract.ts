@@ -114,3 +114,10 @@ export function released(label: Label, release: Release): Label {
     tags: label.tags.filter((tag) => !coversTag(release.tags, tag)),
   };
 }
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** At the most, in any one day. */
+export function releasesPerDay({ times, perMs }: Release): number {
+  return times * Math.ceil(DAY_MS / perMs);
+}

@@ -1,5 +1,5 @@
 import { Project } from '../../gateway/project.ts';
-import { bitsOf, type Contract } from '../../rules/contract.ts';
+import { bitsOf, type Contract, releasesPerDay } from '../../rules/contract.ts';
 import { describeSecrecy } from '../../rules/label.ts';
 import { describeProblem, readPolicy } from '../../rules/policy/read.ts';
 import { type CommonOptions, EXIT } from '../options.ts';
@@ -26,12 +26,10 @@ interface Measure {
   readonly releases?: { readonly what: string; readonly bitsPerDay: number } | undefined;
 }
 
-const DAY_MS = 24 * 60 * 60 * 1000;
-
 function measure({ name, shape, releases }: Contract): Measure {
   const bits = Math.ceil(bitsOf(shape));
   if (!releases) return { name, bits };
-  const bitsPerDay = bits * releases.times * Math.ceil(DAY_MS / releases.perMs);
+  const bitsPerDay = bits * releasesPerDay(releases);
   return { name, bits, releases: { what: describeSecrecy(releases), bitsPerDay } };
 }
 

@@ -1,3 +1,4 @@
+import { teamOf } from '../blast/team.ts';
 import { clears, describeLabel, join, type Label, trustReaches } from '../label.ts';
 import type { Resource } from '../resources.ts';
 import { allowsAgent, isChange, permitsFor } from '../scope.ts';
@@ -11,7 +12,7 @@ import type { Agent, Intent, Policy, Server, Tool } from './policy.ts';
  */
 export function warnOfDeadSteps(policy: Policy, intent: Intent, findings: Findings): void {
   const at = ['intents', intent.name];
-  const team = teamOf(policy, intent);
+  const team = teamOf(policy, intent).members;
   for (const name of Object.keys(intent.scope.agents ?? {})) {
     if (team.some((agent) => agent.name === name)) continue;
     const cause = `\`${name}\` can never be given work in \`${intent.name}\`.`;
@@ -23,16 +24,6 @@ export function warnOfDeadSteps(policy: Policy, intent: Intent, findings: Findin
     warnOfDeadUse(policy, intent, team, id, [...at, 'uses'], findings);
   }
   warnOfDeadEvidence(policy, intent, team, [...at, 'requires'], findings);
-}
-
-function teamOf({ agents }: Policy, { lead, scope, caps }: Intent): Agent[] {
-  const depths = new Map([[lead, 0]]);
-  for (const [name, depth] of depths) {
-    for (const callee of depth < caps.depth ? (agents.get(name)?.calls.keys() ?? []) : []) {
-      if (allowsAgent(scope, callee) && !depths.has(callee)) depths.set(callee, depth + 1);
-    }
-  }
-  return [...depths.keys()].flatMap((name) => agents.get(name) ?? []);
 }
 
 /** Tags with parameters are left out, since their values are not known yet. */

@@ -91,6 +91,13 @@ function understand(
   return policy;
 }
 
+/** For pointing at the part of a valid policy that something rests on. */
+export function linesIn(text: string): (at: Position) => number {
+  const lines = new LineCounter();
+  const document = parseDocument(text, { lineCounter: lines });
+  return (at) => Math.max(lines.linePos(offsetOf(document, at)).line, 1);
+}
+
 /** The place of the deepest key or item on the way that the file really has. */
 function offsetOf(document: Document, at: Position): number {
   let node: unknown = document.contents;

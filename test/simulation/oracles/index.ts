@@ -1,6 +1,7 @@
 import type { World } from '../world.ts';
 import { approvals } from './approvals.ts';
 import { authority } from './authority.ts';
+import { blast } from './blast.ts';
 import { caps } from './caps.ts';
 import { effects } from './effects.ts';
 import { envelopes } from './envelopes.ts';
@@ -28,7 +29,7 @@ export type Oracle = (
   ended?(chore): void;
 };
 
-/** Only `replay` uses code from `src/rules`. A new promise is a file of its own, named here. */
+/** Only `replay` and `blast` use code from `src/rules`. A new promise is a file of its own, named here. */
 export const ORACLES: Record<string, Oracle> = {
   envelopes,
   authority,
@@ -41,4 +42,5 @@ export const ORACLES: Record<string, Oracle> = {
   replay,
   progress,
   storage,
+  blast,
 };
