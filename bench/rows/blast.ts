@@ -18,17 +18,15 @@ const HOST: Host = {
 /** Trees of ten children to a parent. All share 50 servers, so an injection also crosses from team to team. */
 function policyOf(teamSize: number): string {
   const indices = Array.from({ length: AGENTS }, (_, index) => index);
-  const servers = indices
-    .slice(0, 50)
-    .map((n) => [
-      `s${n}`,
-      {
-        functions: { get: 'read', put: 'write' },
-        trust: TRUSTS[n % 3],
-        minCallerTrust: TRUSTS[n % 3],
-        tier: 1 + (n % 2),
-      },
-    ]);
+  const servers = indices.slice(0, 50).map((n) => [
+    `s${n}`,
+    {
+      functions: { get: 'read', put: 'write' },
+      trust: TRUSTS[n % 3],
+      minCallerTrust: TRUSTS[n % 3],
+      tier: 1 + (n % 2),
+    },
+  ]);
   const teamOf = (n: number): number[] => indices.slice(n - (n % teamSize)).slice(0, teamSize);
   const agents = indices.map((n) => [
     `a${n}`,

@@ -4,9 +4,10 @@ import type { Page } from '../protocols/admin.ts';
 import { isId } from '../wire/envelope.ts';
 import { BadUse, type CommonOptions } from './options.ts';
 
-/** `--as`, or the only principal. */
+/** `--as` or `FIREBREAK_AS`, or the only principal. */
 export async function principalName(options: CommonOptions): Promise<string> {
-  if (options.as !== undefined) return options.as;
+  const named = options.as ?? process.env.FIREBREAK_AS;
+  if (named) return named;
   const [gateway] = await Home.of(options.policy).gateways();
   const names = gateway?.principals ?? (await principalsInPolicy(options));
   const [only, another] = names;

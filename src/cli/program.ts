@@ -14,7 +14,7 @@ function define(parent: Command, usage: string, description: string, example: st
     .optionsGroup('Common options:')
     .option('--policy <file>', 'the policy (default: ./firebreak.yaml)')
     .option('--gateway <url>', 'the gateway (default: the one that runs for this project)')
-    .option('--as <name>', 'who to act as (default: the only principal)')
+    .option('--as <name>', 'who to act as (default: FIREBREAK_AS, or the only principal)')
     .option('--json', 'print JSON')
     .optionsGroup('Options:')
     .addHelpText('after', `\nExample:\n  firebreak ${example}`);
@@ -74,7 +74,9 @@ define(program, 'pin', 'review Agent Cards and tool descriptions, and record the
 
 define(program, 'check', 'validate the policy against the lock file', 'check --against old.yaml')
   .option('--against <file>', "fail if the policy widens any agent's reach beyond this one")
+  .option('--replay', 'decide the recorded history again under this policy, and list what would change')
   .action(async (options) => {
+    if (options.replay) return (await import('./commands/check-replay.ts')).checkReplay(options);
     if (options.against)
       return (await import('./commands/check-against.ts')).checkAgainst(options.against, options);
     return (await import('./commands/check.ts')).check(options);
@@ -276,3 +278,33 @@ define(
       .default('text'),
   )
   .action(async (agent, options) => (await import('./commands/blast.ts')).blast(agent, options));
+
+define(program, 'explain [id]', 'show why an action was refused, or what would happen to one', 'explain 42')
+  .option('--session <id>', 'an imagined action: in this session')
+  .option('--agent <name>', 'an imagined action: by this agent')
+  .option('--target <name>', 'an imagined action: to this agent or server.tool')
+  .option('--args <json>', 'an imagined action: with these arguments')
+  .action(async (id, options) => (await import('./commands/explain.ts')).explain(id, options));
+
+define(
+  program,
+  'trace <id>',
+  'show where a message, task or file came from, and all that it influenced',
+  'trace site/index.md',
+).action(async (id, options) => (await import('./commands/trace.ts')).trace(id, options));
+
+define(
+  program,
+  'recall <id>',
+  'end the authority that an event has influenced, and list its effects',
+  'recall 42',
+)
+  .option('--yes', 'do it without asking')
+  .action(async (id, options) => (await import('./commands/trace.ts')).recall(id, options));
+
+define(
+  program,
+  'learn [sessions...]',
+  'draft the narrowest policy that covers what sessions did',
+  'learn > draft.yaml',
+).action(async (ids, options) => (await import('./commands/learn.ts')).learn(ids, options));

@@ -4,6 +4,7 @@ import { decide } from '../rules/decide.ts';
 import { factsOf } from '../rules/facts.ts';
 import { findFooting } from '../rules/grants.ts';
 import type { Policy } from '../rules/policy/policy.ts';
+import { rulingOn } from '../rules/ruling.ts';
 import { Draft, type Key, keys, ROOT_GRANT, type State } from '../rules/state.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { passGates } from '../wire/gates.ts';
@@ -76,7 +77,16 @@ export function judgeRequest<T>(
     unrecorded,
   );
   const keyScopes = actor.keyScopes.length > 0 ? actor.keyScopes : undefined;
-  const facts = { nonce: claims.nonce, keyScopes, action: decided };
+  const facts = {
+    nonce: claims.nonce,
+    keyScopes,
+    action: decided,
+    ...(judgement.outcome === 'refuse' && {
+      refusal: judgement.refusal.toJSON(),
+      ruling:
+        decided && rulingOn(edition.policy, state, actor, (proposal as Proposal<Action, T>).action, now),
+    }),
+  };
   return { result: judgement, writes: draft.writes(), record: recorder.write(record, facts) };
 }
 

@@ -3,6 +3,7 @@ import type { Allow, Answer, Call, Delegate, Follow, Source, Verdict } from '../
 import { decide } from '../rules/decide.ts';
 import { factsOf } from '../rules/facts.ts';
 import { UNSTAINED } from '../rules/label.ts';
+import { rulingOn } from '../rules/ruling.ts';
 import { Draft, type Key, ROOT_GRANT, type State } from '../rules/state.ts';
 import { MAY_HAVE_ACTED } from '../transport/http-client.ts';
 import { Refusal } from '../wire/refusal.ts';
@@ -122,7 +123,11 @@ export function judgeAnswer(
     policy: edition.version,
   };
   const action = factsOf(edition.policy, state, actor, answer, verdict, now);
-  return { result: verdict, writes: draft.writes(), record: recorder.write(record, { action }) };
+  const why = verdict.outcome !== 'allow' && {
+    refusal: verdict.refusal.toJSON(),
+    ruling: rulingOn(edition.policy, state, actor, answer, now),
+  };
+  return { result: verdict, writes: draft.writes(), record: recorder.write(record, { action, ...why }) };
 }
 
 function outcomeOf(verdict: Verdict, end: Returning['end']): Pick<AuditRecord, 'outcome' | 'code'> {

@@ -29,6 +29,8 @@ import { Pipeline } from './pipeline.ts';
 import { Policies } from './policies.ts';
 import { findRoute } from './routes.ts';
 import { ToolCalls } from './tool-calls.ts';
+import { Records } from './trace/records.ts';
+import { Trails } from './trace/trails.ts';
 import { Agents } from './upstream/agents.ts';
 import { ToolServers } from './upstream/tool-servers.ts';
 import { checkVariables, type Variables } from './upstream/variables.ts';
@@ -86,6 +88,7 @@ export class Gateway implements Service {
       reader: ledger,
       log: store,
       recorder,
+      trails: new Trails(ledger, new Records(store, recorder), pipeline.policies),
       sequencer: new Sequencer(ledger, ring),
       agents: new Agents(this.#channel, send, environment, variables),
       outbox: new Outbox(ledger, pipeline, new Receivers(this.#channel, environment, parts.lookUp), report),

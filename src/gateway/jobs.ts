@@ -15,6 +15,7 @@ export function startJobs(gateway: Gateway, store: Store, report: Report): () =>
     repeat(checkpoint, CHECKPOINT_MS, report),
     repeat(() => services.outbox.sendDue(), LIMITS.webhookRetryMs, report),
     repeat(() => janitor.pruneNonces(), PRUNE_MS, report),
+    repeat(() => services.trails.advance(), PRUNE_MS, report),
     repeat(() => janitor.expireOld(), EXPIRE_MS, report),
   ];
   const stopWatching = store.watch(() => void gateway.catchUp().catch(report));

@@ -7,6 +7,7 @@ import { listApprovals, showApproval } from './doors/admin/approvals.ts';
 import { answerApproval, approveInAdvance } from './doors/admin/approving.ts';
 import { readCheckpoint, readLog } from './doors/admin/audit.ts';
 import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
+import { explainEvent, explainImagined } from './doors/admin/explain.ts';
 import { readReference } from './doors/admin/references.ts';
 import {
   closeSession,
@@ -15,6 +16,7 @@ import {
   openSession,
   showSession,
 } from './doors/admin/sessions.ts';
+import { previewRecall, recall, trace } from './doors/admin/trace.ts';
 import type { Handle } from './doors/door.ts';
 import { endMcpSession, listenToMcp, serveMcp } from './doors/mcp/door.ts';
 import { readReceipt, settleTask } from './doors/work.ts';
@@ -74,6 +76,11 @@ const ROUTES: readonly Route[] = [
   route('GET /admin/labels', PRINCIPALS, showLabels),
   route('POST /admin/labels/reset', PRINCIPALS, resetLabel),
   route('POST /admin/policy', PRINCIPALS, applyPolicy),
+  route('GET /admin/explain', PRINCIPALS, explainEvent),
+  route('POST /admin/explain', PRINCIPALS, explainImagined),
+  route('GET /admin/trace', PRINCIPALS, trace),
+  route('GET /admin/recall', PRINCIPALS, previewRecall),
+  route('POST /admin/recall', PRINCIPALS, recall),
   route('GET /admin/audit', PRINCIPALS, readLog),
   route('GET /admin/checkpoint', PRINCIPALS, readCheckpoint),
 ];

@@ -75,6 +75,8 @@ export interface AuditRecord {
   readonly action: string;
   readonly target?: string | undefined;
   readonly task?: string | undefined;
+  /** The mail, handoff or entry that it made or read. */
+  readonly item?: string | undefined;
   readonly granted?: string | undefined;
   readonly label?: Label | undefined;
   /** The approval that was asked for, answered or used. */

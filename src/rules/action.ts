@@ -136,7 +136,15 @@ export interface PreApprove {
   readonly statement?: Statement | undefined;
 }
 
+export interface Recall {
+  readonly kind: 'recall';
+  readonly grants: readonly { readonly session: string; readonly id: string; readonly holder: string }[];
+  readonly references: readonly { readonly session: string; readonly id: string }[];
+  readonly items: readonly string[];
+}
+
 export type Command =
+  | Recall
   | AnswerApproval
   | PreApprove
   | { readonly kind: 'read'; readonly session: string; readonly reference: string }

@@ -7,6 +7,7 @@ import { clears, describeSecrecy } from './label.ts';
 import { principalMember, unknownParty } from './parties.ts';
 import { suggest } from './policy/findings.ts';
 import type { Policy, Principal } from './policy/policy.ts';
+import { recall } from './recall.ts';
 import { openSession } from './sessions.ts';
 import { isInForce } from './seven/stops.ts';
 import { Draft, keys, type Session, type State, type Stop, type Stops } from './state.ts';
@@ -54,6 +55,8 @@ function carryOut(
       return resume(draft, principal, action, now);
     case 'reset':
       return adminOnly(principal) ?? unknownAgent(policy, action.agent) ?? reset(draft, action.agent);
+    case 'recall':
+      return adminOnly(principal) ?? recall(draft, action, now);
     case 'apply':
       return adminOnly(principal);
     case 'approve':

@@ -123,6 +123,8 @@ export const LIMITS = {
   sandboxWaitMs: 10 * SECOND,
   /** How long an ended session's state, stored content and audit facts are kept. */
   retentionMs: 30 * DAY,
+  /** Events in one trace. */
+  tracedEvents: 10_000,
   /** Rows or records in one page of a list. */
   pageSize: 1000,
 } as const;

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Approvals } from '../../client/approvals.ts';
 import type { ApprovalDetail, ApprovalView } from '../../protocols/approvals.ts';
@@ -7,6 +6,7 @@ import { Refusal } from '../../wire/refusal.ts';
 import { asPrincipal } from '../acting.ts';
 import { describeApproval } from '../approval-text.ts';
 import { type CommonOptions, EXIT } from '../options.ts';
+import { canAsk, question } from '../question.ts';
 import { print, printError, printResult, table, untilInterrupted } from '../terminal.ts';
 
 const RECONNECT_MS = 1000;
@@ -97,19 +97,4 @@ function approved({ id, actor, target, label, places = [] }: ApprovalDetail, sco
   if (!scope) return `Approved ${id}, for this one action.`;
   const where = places.length > 0 ? ` at ${places.join(', ')}` : '';
   return `Approved ${actor} → ${target}${where}, up to ${describeLabel(label)}, until the session ends.`;
-}
-
-function canAsk({ json }: CommonOptions): boolean {
-  return !json && process.stdin.isTTY;
-}
-
-async function question(prompt: string): Promise<string> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
-  terminal.on('SIGINT', () => process.exit(EXIT.refused));
-  try {
-    const said = (await terminal.question(prompt)).trim().toLowerCase();
-    return said === 'yes' ? 'y' : said;
-  } finally {
-    terminal.close();
-  }
 }

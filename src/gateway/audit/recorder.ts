@@ -1,6 +1,7 @@
 import type { AuditRecord } from '../../protocols/admin.ts';
 import type { Action, Actor } from '../../rules/action.ts';
 import type { Policy } from '../../rules/policy/policy.ts';
+import type { Ruling } from '../../rules/ruling.ts';
 import type { Draft } from '../../rules/state.ts';
 import type { NewRecord } from '../../store/store.ts';
 import type { DataKey } from '../../wire/at-rest.ts';
@@ -8,6 +9,7 @@ import { digest, salted } from '../../wire/digest.ts';
 import type { Environment } from '../../wire/environment.ts';
 import { writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import type { RefusalJson } from '../../wire/refusal.ts';
 import { rows } from '../rows.ts';
 
 /** What is kept beside a record, encrypted, until it expires. With it the decision can be made again. */
@@ -18,6 +20,9 @@ export interface Facts {
   readonly keyScopes?: Actor['keyScopes'] | undefined;
   /** Absent if the request never reached `decide`. */
   readonly action?: Action | undefined;
+  /** For what was refused or withheld: what its actor was told, and what each rule said. */
+  readonly refusal?: RefusalJson | undefined;
+  readonly ruling?: Ruling | undefined;
 }
 
 export class Recorder {

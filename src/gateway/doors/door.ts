@@ -8,6 +8,7 @@ import type { Caller } from '../caller.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Pipeline } from '../pipeline.ts';
 import type { ToolCalls } from '../tool-calls.ts';
+import type { Trails } from '../trace/trails.ts';
 import type { Agents } from '../upstream/agents.ts';
 import type { ToolServers } from '../upstream/tool-servers.ts';
 import type { Variables } from '../upstream/variables.ts';
@@ -20,6 +21,7 @@ export interface Services {
   readonly log: Pick<Ledger['store'], 'scanLog'>;
   readonly recorder: Pick<Recorder, 'readFacts'>;
   readonly sequencer: Sequencer;
+  readonly trails: Trails;
   readonly agents: Agents;
   readonly outbox: Outbox;
   readonly servers: ToolServers;

@@ -39,10 +39,9 @@ export const readLog: Handle = async (visit) => {
 
 /** Paths and values can carry what their writer knew, so they are shown only within the reader's clearance. */
 function factsFor({ clearance }: Principal, entry: LogEntry, { recorder }: Services): JsonObject | undefined {
-  const { label } = JSON.parse(entry.record) as AuditRecord;
-  return label && !clears(clearance, label)
-    ? undefined
-    : (recorder.readFacts(entry) as JsonObject | undefined);
+  const facts = recorder.readFacts(entry);
+  const label = (JSON.parse(entry.record) as AuditRecord).label ?? facts?.ruling?.label;
+  return label && !clears(clearance, label) ? undefined : (facts as JsonObject | undefined);
 }
 
 export const readCheckpoint: Handle = async (visit) => {

@@ -1,0 +1,93 @@
+import { textsIn } from '../../rules/places.ts';
+import type { Policy } from '../../rules/policy/policy.ts';
+import { type Key, ownedBy, type Write, write } from '../../rules/state.ts';
+import { withPrefix } from '../../store/store.ts';
+import { digest } from '../../wire/digest.ts';
+import { sortableTime } from '../../wire/environment.ts';
+import type { Ledger } from '../ledger.ts';
+import type { Policies } from '../policies.ts';
+import { type Entry, type Records, toolIn } from './records.ts';
+
+const INDEXED = 'trails-to' as Key<number>;
+const RECORDS_AT_ONCE = 5000;
+const ROWS_AT_ONCE = 20;
+
+/** What a trail can be of. */
+export const subjects = {
+  /** An agent with shared memory carries what it has read into every session. */
+  agent: (policy: Policy, name: string, session: string): string =>
+    policy.agents.get(name)?.memory === 'shared'
+      ? `trail/agent/${name}/`
+      : `${ownedBy(session)}trail/${name}/`,
+  /** Keys are not encrypted, so many paths share each one, and a guess at a path cannot be confirmed. */
+  path: (path: string): string => `trail/path/${digest(path).slice(0, 3)}/`,
+  item: (id: string): string => `trail/item/${id}/`,
+};
+
+export function pathsIn(policy: Policy, entry: Entry, which?: 'changes'): string[] {
+  const tool = toolIn(policy, entry.record);
+  const action = tool?.paths && entry.facts().action;
+  return action?.kind === 'call'
+    ? textsIn(action.args, (which ? tool?.paths?.[which] : tool?.pathArguments) ?? [])
+    : [];
+}
+
+/** The positions in the log that concern one agent, file or item. It follows the commits, and holds none of them up. */
+export class Trails {
+  constructor(
+    private readonly ledger: Ledger,
+    readonly records: Records,
+    private readonly policies: Policies,
+  ) {}
+
+  async advance(): Promise<void> {
+    for (;;) {
+      const from = (await this.ledger.fetch(INDEXED)) ?? 0;
+      const entries = await this.records.page(from, RECORDS_AT_ONCE);
+      const last = entries.at(-1)?.position;
+      if (last === undefined) return;
+      const trails = new Map<string, number[]>();
+      for (const entry of entries) {
+        for (const subject of subjectsOf(this.policies.current.policy, entry)) {
+          if (!trails.has(subject)) trails.set(subject, []);
+          trails.get(subject)?.push(entry.position);
+        }
+      }
+      const writes: Write[] = [...trails].map(([subject, value]) => ({
+        key: subject + sortableTime(last),
+        value,
+      }));
+      writes.push(write(INDEXED, last + 1));
+      // Another gateway may have got there first.
+      await this.ledger.transact({
+        run: (state) => ({ result: undefined, writes: (state.get(INDEXED) ?? 0) === from ? writes : [] }),
+      });
+      if (entries.length < RECORDS_AT_ONCE) return;
+    }
+  }
+
+  async *after(subject: string, position: number): AsyncGenerator<Entry> {
+    for (let key = subject + sortableTime(position); ; ) {
+      const rows = await this.ledger.scan<number[]>(withPrefix(subject, key), ROWS_AT_ONCE);
+      for (const [found, positions] of rows) {
+        key = found;
+        for (const each of positions.filter((later) => later > position)) {
+          const entry = await this.records.at(each);
+          if (entry) yield entry;
+        }
+      }
+      if (rows.length < ROWS_AT_ONCE) return;
+    }
+  }
+}
+
+function subjectsOf(policy: Policy, entry: Entry): Set<string> {
+  const { kind, actor, target = '', session, item, outcome } = entry.record;
+  const isWork = session !== undefined && kind !== 'browse' && kind !== 'inspect';
+  const agents = isWork || kind === 'reset' ? [actor, target].filter((name) => policy.agents.has(name)) : [];
+  return new Set([
+    ...agents.map((name) => subjects.agent(policy, name, session ?? '')),
+    ...(outcome === 'allowed' ? pathsIn(policy, entry).map(subjects.path) : []),
+    ...(item === undefined ? [] : [subjects.item(item)]),
+  ]);
+}

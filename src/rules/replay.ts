@@ -1,0 +1,65 @@
+import { own } from '../wire/json.ts';
+import type { Action, Actor, Verdict } from './action.ts';
+import { decide } from './decide.ts';
+import { factsOf } from './facts.ts';
+import type { Policy } from './policy/policy.ts';
+import type { State } from './state.ts';
+
+export interface Past {
+  readonly actor: Actor;
+  readonly action: Action;
+  /** An answer has the id of the action that it answers. */
+  readonly id: string;
+  readonly time: number;
+}
+
+/** Decides recorded actions again, in their order, under another policy and with the state that this one leaves. */
+export class Replay {
+  readonly #rows = new Map<string, unknown>();
+  readonly #underWay = new Map<string, Verdict>();
+
+  constructor(private readonly policy: Policy) {}
+
+  /** `unknown` where this policy judges an argument that was not kept. Nothing, for an answer to what is now refused. */
+  next({ actor, action: recorded, id, time }: Past): Verdict | 'unknown' | undefined {
+    const key = `${actor.session} ${actor.name} ${id}`;
+    const action = recorded.kind === 'answer' ? this.#relabelled(recorded, key) : recorded;
+    if (!action) return undefined;
+    const state = this.#rows as State;
+    const verdict = decide(this.policy, state, actor, action, time);
+    if (
+      action.kind === 'call' &&
+      lacksJudged(action, (probe) => factsOf(this.policy, state, actor, probe, verdict, time))
+    ) {
+      return 'unknown';
+    }
+    for (const { key: row, value } of verdict.writes) this.#rows.set(row, value);
+    if (action.kind === 'answer') {
+      if (action.ending !== undefined) this.#underWay.delete(key);
+    } else if (verdict.outcome === 'allow' && ['call', 'delegate', 'follow'].includes(action.kind)) {
+      this.#underWay.set(key, verdict);
+    }
+    return verdict;
+  }
+
+  /** A tool's answer carries the label that this policy gave the call. */
+  #relabelled(answer: Extract<Action, { kind: 'answer' }>, key: string): Action | undefined {
+    const verdict = this.#underWay.get(key);
+    if (verdict?.outcome !== 'allow') return undefined;
+    const { label, addedLabel } = verdict;
+    return 'tool' in answer.source && label && addedLabel
+      ? { ...answer, source: { tool: answer.source.tool, label, addedLabel } }
+      : answer;
+  }
+}
+
+/** An argument that was not kept is null. If a mark in its place would be kept now, this policy judges it. */
+function lacksJudged(call: Extract<Action, { kind: 'call' }>, keep: (call: Action) => Action): boolean {
+  const dropped = Object.keys(call.args).filter((name) => call.args[name] === null);
+  if (dropped.length === 0) return false;
+  const kept = keep({
+    ...call,
+    args: { ...call.args, ...Object.fromEntries(dropped.map((name) => [name, true])) },
+  });
+  return kept.kind === 'call' && dropped.some((name) => own(kept.args, name) !== null);
+}
