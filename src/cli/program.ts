@@ -308,3 +308,48 @@ define(
   'draft the narrowest policy that covers what sessions did',
   'learn > draft.yaml',
 ).action(async (ids, options) => (await import('./commands/learn.ts')).learn(ids, options));
+
+define(program, 'doctor', 'look for ways around the gateway', 'doctor').action(async (options) =>
+  (await import('./commands/doctor.ts')).doctor(options),
+);
+
+define(program, 'sbom', 'print agents, servers, tools, pins and keys as CycloneDX', 'sbom > bom.json').action(
+  async (options) => (await import('./commands/sbom.ts')).sbom(options),
+);
+
+const assess = program.command('assess').description('have a tool rated before it is enabled');
+const assessing = (): Promise<typeof import('./commands/assess.ts')> => import('./commands/assess.ts');
+
+define(
+  assess,
+  'open <tool>',
+  'hold a tool back, and begin a round of ratings',
+  'assess open mail.send --by alice,auditor',
+)
+  .requiredOption('--by <names>', 'the agents and principals who rate it')
+  .action(async (tool, options) => (await assessing()).open(tool, options));
+
+define(
+  assess,
+  'rate <tool>',
+  'sign a rating: each risk is none, low, medium, high or critical',
+  'assess rate mail.send --as auditor --threat high --exposure high --blast low --mitigations medium --people low --recommend defer',
+)
+  .requiredOption('--threat <risk>', 'its threat surface')
+  .requiredOption('--exposure <risk>', 'the data that it exposes')
+  .requiredOption('--blast <risk>', 'its blast radius')
+  .requiredOption('--mitigations <risk>', 'the risk that its mitigations leave')
+  .requiredOption('--people <risk>', 'the risk to the people served')
+  .requiredOption('--recommend <decision>', 'enable, mitigate, defer or deny')
+  .action(async (tool, options) => (await assessing()).rate(tool, options));
+
+define(
+  assess,
+  'show <tool>',
+  'show where the ratings agree, once all are in',
+  'assess show mail.send',
+).action(async (tool, options) => (await assessing()).show(tool, options));
+
+define(assess, 'decide <tool> <decision>', 'enable, mitigate, defer or deny', 'assess decide mail.send deny')
+  .option('--note <text>', 'the mitigations, or the reason')
+  .action(async (tool, decision, options) => (await assessing()).decide(tool, decision, options));

@@ -1,11 +1,11 @@
 import type { ApprovalDetail, ApprovalList, ApprovalView } from '../protocols/approvals.ts';
 import type { Label } from '../rules/label.ts';
 import { isId } from '../wire/envelope.ts';
-import { newId, systemEnvironment } from '../wire/environment.ts';
 import { type JsonObject, writeJson } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { signStatement, verifyStatement } from '../wire/statement.ts';
+import { verifyStatement } from '../wire/statement.ts';
 import type { Connection } from './connection.ts';
+import { postSigned } from './signed.ts';
 
 export interface Advance {
   readonly session: string;
@@ -77,9 +77,6 @@ export class Approvals {
   }
 
   async #say(target: string, claims: object): Promise<string> {
-    const { signer, certified } = await this.#connection.channel.ring.current();
-    const action = newId(systemEnvironment);
-    const statement = signStatement('firebreak-approval', { ...claims, action }, signer, certified.chain);
-    return (await this.#connection.json<{ id: string }>('POST', target, statement, { action })).id;
+    return (await postSigned<{ id: string }>(this.#connection, target, 'firebreak-approval', claims)).id;
   }
 }

@@ -5,6 +5,7 @@ import { serveCard, serveRegistry } from './doors/a2a/card.ts';
 import { serveA2a } from './doors/a2a/door.ts';
 import { listApprovals, showApproval } from './doors/admin/approvals.ts';
 import { answerApproval, approveInAdvance } from './doors/admin/approving.ts';
+import { manageAssessment, rateTool } from './doors/admin/assess.ts';
 import { readCheckpoint, readLog } from './doors/admin/audit.ts';
 import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
 import { explainEvent, explainImagined } from './doors/admin/explain.ts';
@@ -76,6 +77,8 @@ const ROUTES: readonly Route[] = [
   route('GET /admin/labels', PRINCIPALS, showLabels),
   route('POST /admin/labels/reset', PRINCIPALS, resetLabel),
   route('POST /admin/policy', PRINCIPALS, applyPolicy),
+  route('POST /admin/assessments', BOTH, manageAssessment),
+  route('POST /admin/assessments/rate', BOTH, rateTool),
   route('GET /admin/explain', PRINCIPALS, explainEvent),
   route('POST /admin/explain', PRINCIPALS, explainImagined),
   route('GET /admin/trace', PRINCIPALS, trace),

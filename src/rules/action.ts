@@ -2,6 +2,7 @@ import type { Party } from '../wire/certificate.ts';
 import type { Json, JsonObject } from '../wire/json.ts';
 import type { Refusal } from '../wire/refusal.ts';
 import type { Statement } from '../wire/statement.ts';
+import type { Assess } from './assessment.ts';
 import type { Label } from './label.ts';
 import type { Narrowing } from './policy/narrowing.ts';
 import type { Caps } from './policy/policy.ts';
@@ -168,7 +169,7 @@ export type Command =
       readonly isWholeMesh?: boolean;
     };
 
-export type Action = Work | Browse | Settle | Command;
+export type Action = Work | Browse | Settle | Assess | Command;
 
 export interface Allow {
   readonly outcome: 'allow';

@@ -1,6 +1,7 @@
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Verdict, Work } from './action.ts';
 import { appeal, personNeeded } from './approvals/appeal.ts';
+import { assess } from './assessment.ts';
 import { browse } from './browse.ts';
 import { command } from './commands.ts';
 import { allowed, refused, settle, withheld } from './outcomes.ts';
@@ -25,6 +26,8 @@ export function decide(policy: Policy, state: State, actor: Actor, action: Actio
       return decideWork(policy, state, actor, action, now);
     case 'browse':
       return browse(policy, state, actor, action, now);
+    case 'assess':
+      return assess(policy, state, actor, action);
     case 'settle':
       return settle(state, actor, action, now);
     default:

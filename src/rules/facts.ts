@@ -3,6 +3,7 @@ import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Call, Delegate, Verdict } from './action.ts';
 import { liveApprovals } from './approvals/approval.ts';
 import { fingerprintOf, sizeOf } from './approvals/fingerprint.ts';
+import type { Rating } from './assessment.ts';
 import { type Policy, toolOf } from './policy/policy.ts';
 import { constraintOn, permitsFor } from './scope.ts';
 import { layersOf } from './seven/authority.ts';
@@ -18,6 +19,8 @@ export function factsOf(
   verdict: Verdict,
   now: number,
 ): Action {
+  // A rating must not show in the log before all are in. The assessment itself keeps it.
+  if (action.kind === 'assess' && action.step === 'rate') return { ...action, rating: {} as Rating };
   if (action.kind === 'call') {
     const isJudged = judgedArguments(policy, state, actor, action, verdict, now);
     const args = mapValues(action.args, (value, name) => (isJudged(name) ? value : null));

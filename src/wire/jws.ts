@@ -11,6 +11,7 @@ export type SignedType =
   | 'firebreak-answer'
   | 'firebreak-task-receipt'
   | 'firebreak-receipt'
+  | 'firebreak-rating'
   | 'firebreak-approval'
   | 'firebreak-approval-request';
 

@@ -30,6 +30,7 @@ export const REFUSALS = {
     status: 403,
     meaning: "It is outside the server's programs or folders.",
   },
+  tool_held: { rule: 'authority', status: 403, meaning: 'An assessment holds the tool back.' },
   protected_path: { rule: 'authority', status: 403, meaning: "It would reach Firebreak's own files." },
   task_not_found: { rule: 'authority', status: 404, meaning: 'The caller has no such task.' },
   bad_reference: { rule: 'authority', status: 403, meaning: 'The reference was not given to this caller.' },

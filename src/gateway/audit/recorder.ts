@@ -78,6 +78,8 @@ export function targetOf(policy: Policy, action: Action | undefined): string | u
     case 'resume':
     case 'reset':
       return agent(action.agent);
+    case 'assess':
+      return action.step;
     case 'approve':
       return action.answer;
     case 'apply':

@@ -1,5 +1,6 @@
 import { isObject, own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import { heldBack } from '../assessment.ts';
 import { isAtNamedHost } from '../hosts.ts';
 import { isWithin } from '../pattern.ts';
 import { textsIn } from '../places.ts';
@@ -25,6 +26,7 @@ export function authority(situation: Situation): Refusal | undefined {
   if (situation.kind !== 'call') return undefined;
   return (
     mayCall(situation) ??
+    heldBack(situation.state, situation.tool.id) ??
     keepsToHosts(situation) ??
     sparesOwnFiles(situation) ??
     evidenceFor(situation.tool.id, situation)

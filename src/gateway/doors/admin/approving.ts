@@ -6,28 +6,17 @@ import { compilePermit, splitToolId } from '../../../rules/policy/compile-scope.
 import { constraints, tags, tier, trust } from '../../../rules/policy/terms.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import { newId } from '../../../wire/environment.ts';
-import { isObject, type JsonObject, parseJson } from '../../../wire/json.ts';
+import { isObject, parseJson } from '../../../wire/json.ts';
 import { Refusal } from '../../../wire/refusal.ts';
-import { type Statement, verifyStatement } from '../../../wire/statement.ts';
 import { resolveCall } from '../../resolve-call.ts';
-import type { Handle, Visit } from '../door.ts';
-import { checkInput, id } from './input.ts';
-
-/** An approval is signed with Ed25519 and kept so, since a third party must be able to check who gave it. */
-function readSigned<T>({ services, caller, request }: Visit, schema: z.ZodType<T>): [T, Statement] {
-  const written = parseJson(request.body);
-  const { signer, claims } = verifyStatement('firebreak-approval', written, services.ring.rootKey);
-  const { action, ...said } = claims;
-  if (signer.name !== caller.actor.name || action !== caller.claims.action) {
-    throw new Refusal('bad_signature', 'The approval was not signed by its sender for this request.');
-  }
-  return [checkInput(said, schema), { jws: (written as JsonObject).jws as string, chain: signer.chain }];
-}
+import type { Handle } from '../door.ts';
+import { id } from './input.ts';
+import { readSigned } from './signed.ts';
 
 const answer = z.strictObject({ id, answer: z.enum(['once', 'scope', 'deny']), fingerprint: id.optional() });
 
 export const answerApproval: Handle = async (visit) => {
-  const [said, statement] = readSigned(visit, answer);
+  const [said, statement] = readSigned(visit, 'firebreak-approval', answer);
   const action: AnswerApproval = { kind: 'approve', ...said, statement };
   await visit.services.pipeline.admit(visit.caller, () => ({ action }));
   return jsonResponse({ id: said.id, answer: said.answer });
@@ -44,7 +33,11 @@ const advance = z.strictObject({
 });
 
 export const approveInAdvance: Handle = async (visit) => {
-  const [{ session, agent, target, label, args, where }, statement] = readSigned(visit, advance);
+  const [{ session, agent, target, label, args, where }, statement] = readSigned(
+    visit,
+    'firebreak-approval',
+    advance,
+  );
   const { pipeline } = visit.services;
   const exact = args === undefined ? undefined : parseJson(args);
   if (exact !== undefined && (!isObject(exact) || where)) {
