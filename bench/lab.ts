@@ -37,7 +37,8 @@ export class Lab {
   readonly #base = realpathSync(mkdtempSync(built('../lab-')));
   readonly folder = join(this.#base, 'project');
   readonly home = join(this.#base, 'home');
-  readonly env = { ...process.env, FIREBREAK_HOME: this.home, FIREBREAK_GATEWAY: '', NODE_ENV: 'production' };
+  // Nothing is inherited: a variable such as NODE_EXTRA_CA_CERTS slows every start, and so flatters a ratio of starts.
+  readonly env = { PATH: process.env.PATH, FIREBREAK_HOME: this.home, NODE_ENV: 'production' };
   readonly #cleanUps: (() => unknown)[] = [];
 
   constructor() {

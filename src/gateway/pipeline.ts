@@ -45,6 +45,7 @@ const URGENT: readonly Action['kind'][] = ['stop', 'close', 'reset', 'recall', '
 const UNDELIVERED: readonly RefusalCode[] = [
   'upstream_unreachable',
   'agent_busy',
+  'no_sandbox',
   'webhook_denied',
   'unpinned',
 ];

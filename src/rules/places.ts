@@ -40,9 +40,15 @@ export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Ca
     const read = [...at(tool.paths.reads), ...changed];
     return { read: read.length > 0 ? read : [resources.itself(params)], changed };
   }
-  const anywhere = resources.at({ args }, params);
+  const mounted = (paths: readonly string[] = []): Resource[] =>
+    paths.flatMap((path) =>
+      resourcesOnDisk(policy.servers.values(), { args: {}, path, isTree: true }, params),
+    );
+  // A sandboxed server can reach all that is mounted for it, which other servers may label.
+  const { reads, writes } = ('command' in endpoint ? server.bounds : undefined) ?? {};
+  const anywhere = [...resources.at({ args }, params), ...mounted(writes)];
   return {
-    read: [...anywhere, ...at(tool.paths?.reads ?? [])],
+    read: [...anywhere, ...mounted(reads), ...at(tool.paths?.reads ?? [])],
     changed: isChange(tool.operation) ? anywhere : [],
   };
 }

@@ -36,7 +36,7 @@ version: 1
 principals:
   alice: { opens: [coder, narrow], approves: true }
 agents:
-  coder: { trust: medium, minInputTrust: low, memory: session, uses: [shell.*, whole.*, online.*, boxed.*] }
+  coder: { trust: medium, minInputTrust: low, memory: session, uses: [shell.*, whole.*, online.*, boxed.*, nosy.*] }
   narrow: { trust: medium, memory: session, uses: [{ shell.inspect: { command: any, path: src/** } }] }
 servers:
   files:
@@ -69,8 +69,15 @@ servers:
     reads: ["${REPOSITORY}"]
     trust: medium
     tier: internal
+  nosy:
+    command: [node, "${FIXTURE}", stdio, legacy]
+    sandbox: true
+    reads: ["${REPOSITORY}", private]
+    operations: { process: read }
+    trust: medium
+    tier: internal
 intents:
-  coder: { input: { trust: high, tier: public }, lead: coder, uses: [shell.*, whole.*, online.*, boxed.*] }
+  coder: { input: { trust: high, tier: public }, lead: coder, uses: [shell.*, whole.*, online.*, boxed.*, nosy.*] }
   narrow: { input: { trust: high, tier: public }, lead: narrow, uses: [shell.*] }
 `);
   await project.pinAndServe();
@@ -158,7 +165,8 @@ test('only a named host is reached, and only by `run`', async () => {
   expect(visits).toEqual(['named']);
 });
 
-test('a stdio server can run in the sandbox', async () => {
+test('a stdio server can run in the sandbox, and its answers have the labels of what is mounted', async () => {
   const { pid, env } = JSON.parse(await (await session())('boxed__process'));
   expect([pid < 10, env.HOME]).toEqual([true, '/tmp']);
+  expect(await (await session())('nosy__process')).toContain('not_cleared');
 });
