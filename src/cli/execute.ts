@@ -5,6 +5,8 @@ import { program } from './program.ts';
 import { printError, printJson, report } from './terminal.ts';
 
 export async function execute(): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', () => process.exit());
   try {
     await program.parseAsync();
   } catch (error) {

@@ -1,8 +1,5 @@
 #!/usr/bin/env node
 
-// A reader such as `head` may leave early.
-process.stdout.on('error', () => process.exit());
-
 const [command, ...args] = process.argv.slice(2);
 // The hook runs before each of a coding agent's steps, so it loads nothing that it can do without.
 if (command === 'hook' && !args.some((each) => each === '--help' || each === '-h')) {

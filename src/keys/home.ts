@@ -1,8 +1,8 @@
+import { hash } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { digest } from '../wire/digest.ts';
 import { fileVault, readIfPresent, type Vault, writePrivately } from './vault.ts';
 
 export const DEFAULT_POLICY = 'firebreak.yaml';
@@ -35,7 +35,9 @@ export class Home {
     if (chosen) return new Home(resolve(chosen));
     const folder = dirname(resolve(policyPath));
     const project = existsSync(folder) ? realpathSync(folder) : folder;
-    return new Home(join(Home.commonFolder, `${basename(project)}-${digest(project).slice(0, 8)}`));
+    // Not by `digest`, whose library would add to the start of every hook.
+    const mark = hash('sha256', project, 'base64url').slice(0, 8);
+    return new Home(join(Home.commonFolder, `${basename(project)}-${mark}`));
   }
 
   get storePath(): string {

@@ -1,4 +1,4 @@
-import { digest } from '../../wire/digest.ts';
+import { hash } from 'node:crypto';
 import type { CommonOptions } from '../options.ts';
 
 /** Who a coding agent is, and in which work. `mcp` and `hook` that are given the same share one session. */
@@ -12,5 +12,5 @@ export interface Seat extends CommonOptions {
 
 export function seatName({ as, intent, session, principal, gateway, param = {} }: Seat): string {
   const parts = [as, intent, session, principal, gateway, Object.entries(param).sort()];
-  return Buffer.from(digest(JSON.stringify(parts)), 'base64url').toString('hex', 0, 8);
+  return hash('sha256', JSON.stringify(parts)).slice(0, 16);
 }

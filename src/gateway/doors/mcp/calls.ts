@@ -178,7 +178,6 @@ async function ask(
 ): Promise<RpcOutcome> {
   const { services, method, params, only, client, notify } = request;
   const errand: Errand = {
-    ...asking,
     method,
     bytes: request.request.body.length,
     client:
@@ -188,6 +187,7 @@ async function ask(
     replies: client.isModern ? repliesIn(params) : undefined,
     progressToken: metaOf(params).progressToken,
     notify,
+    ...asking,
   };
   const first = await services.toolCalls.call(caller, errand);
   const outcome =

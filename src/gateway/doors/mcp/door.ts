@@ -106,7 +106,7 @@ function serveRequest(visit: Visit, rpc: RpcRequest, id: RpcId): Promise<Respons
       else resolve(wholeResponse(visit, rpc, outcome, client.isModern));
     };
     const work = async (): Promise<RpcOutcome> =>
-      serve({ ...visit, id, method, params, only: captures[0], client, conversation, notify });
+      serve({ id, method, params, only: captures[0], client, conversation, notify, ...visit });
     (conversation ? conversation.during(caller, id, work) : work()).then(finish, (error) =>
       outlet ? finish({ error: mcpError(asRefusal(error, services.report)) }) : reject(error),
     );
