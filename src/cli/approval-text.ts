@@ -1,10 +1,8 @@
 import type { ApprovalDetail } from '../protocols/approvals.ts';
 import { describeLabel } from '../rules/label.ts';
 import type { Step } from '../rules/provenance.ts';
+import { visible } from '../wire/visible.ts';
 import { counted, table } from './terminal.ts';
-
-/** All that is not plain to see: controls, direction marks, joiners, fillers, selectors and odd spaces. */
-const HIDDEN = /(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
 /** The content is shown whole, as JSON with nothing invisible in it. What is being decided comes last. */
 export function describeApproval(approval: ApprovalDetail): string {
@@ -26,10 +24,6 @@ export function describeApproval(approval: ApprovalDetail): string {
       ['Content', written === undefined ? 'not shown' : sizeOf(written)],
     ]),
   ].join('\n');
-}
-
-function visible(json: string): string {
-  return json.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
 /** So that a reader can tell when some of it has scrolled out of sight. */

@@ -353,3 +353,7 @@ define(
 define(assess, 'decide <tool> <decision>', 'enable, mitigate, defer or deny', 'assess decide mail.send deny')
   .option('--note <text>', 'the mitigations, or the reason')
   .action(async (tool, decision, options) => (await assessing()).decide(tool, decision, options));
+
+define(program, 'console', 'watch and steer the mesh in a browser', 'console').action(async (options) =>
+  (await import('./commands/console.ts')).openConsole(options),
+);

@@ -9,6 +9,7 @@ import { manageAssessment, rateTool } from './doors/admin/assess.ts';
 import { readCheckpoint, readLog } from './doors/admin/audit.ts';
 import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
 import { explainEvent, explainImagined } from './doors/admin/explain.ts';
+import { showOverview, showPolicy } from './doors/admin/overview.ts';
 import { readReference } from './doors/admin/references.ts';
 import {
   closeSession,
@@ -79,6 +80,8 @@ const ROUTES: readonly Route[] = [
   route('POST /admin/policy', PRINCIPALS, applyPolicy),
   route('POST /admin/assessments', BOTH, manageAssessment),
   route('POST /admin/assessments/rate', BOTH, rateTool),
+  route('GET /admin/overview', PRINCIPALS, showOverview),
+  route('GET /admin/policy', PRINCIPALS, showPolicy),
   route('GET /admin/explain', PRINCIPALS, explainEvent),
   route('POST /admin/explain', PRINCIPALS, explainImagined),
   route('GET /admin/trace', PRINCIPALS, trace),

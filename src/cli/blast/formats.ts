@@ -1,16 +1,8 @@
 import ms from 'ms';
 import type { BlastReport } from '../../rules/blast/blast.ts';
-import { describeFinding, describePath } from '../../rules/blast/describe.ts';
-import type { Finding } from '../../rules/blast/finding.ts';
+import { describeFinding, describePath, grouped } from '../../rules/blast/describe.ts';
+import { type Finding, HEADINGS } from '../../rules/blast/finding.ts';
 import { VERSION } from '../../wire/version.ts';
-
-const HEADINGS: Readonly<Record<Finding['kind'], string>> = {
-  change: 'Change',
-  leak: 'Leak',
-  read: 'Read',
-  call: 'Call',
-  tell: 'Steer',
-};
 
 export function asText({ agent, intents, findings }: BlastReport): string {
   if (intents.length === 0)
@@ -23,7 +15,7 @@ export function asText({ agent, intents, findings }: BlastReport): string {
       const found = findings.filter((finding) => finding.intent === name && finding.kind === kind);
       if (found.length === 0 && kind === 'tell') continue;
       lines.push(`  ${heading}${found.length === 0 ? ': nothing' : ''}`);
-      for (const finding of found.sort((a, b) => Number(Boolean(a.through)) - Number(Boolean(b.through)))) {
+      for (const finding of grouped(found)) {
         lines.push(`    ${describeFinding(finding)}`);
         if (finding.path.length > 0) lines.push(`        by way of ${describePath(finding.path)}`);
       }

@@ -1,10 +1,12 @@
 import { constants } from 'node:os';
+import { Connection } from '../../client/connection.ts';
+import { startConsole } from '../console/server.ts';
 import { OPENING, tellEnding, tellHonestJob, tellInvitation, tellScene } from '../demo/narrate.ts';
 import { playHonestJob, playScene, type Result } from '../demo/play.ts';
 import { SCENES } from '../demo/scenes.ts';
 import { Stage } from '../demo/stage.ts';
 import { wireDirectly } from '../demo/wire-directly.ts';
-import { wireThroughGateway } from '../demo/wire-through-gateway.ts';
+import { PRINCIPAL, wireThroughGateway } from '../demo/wire-through-gateway.ts';
 import { World } from '../demo/world.ts';
 import { EXIT } from '../options.ts';
 import { print, printResult } from '../terminal.ts';
@@ -21,7 +23,9 @@ export async function demo(options: { readonly once?: boolean; readonly json?: b
     printResult(options, { ok, scenes }, () => tellEnding(scenes));
     if (!ok) process.exitCode = EXIT.refused;
     if (!ok || options.once || options.json || !process.stdout.isTTY || !process.stdin.isTTY) return;
-    print(tellInvitation(stage));
+    const { home } = stage.project;
+    const principal = stage.keep(await Connection.open({ as: PRINCIPAL, home: home.folder }));
+    print(tellInvitation(stage, stage.keep(await startConsole(principal, stage.project.host())).url));
     await new Promise((resolve) => {
       leave = resolve;
     });

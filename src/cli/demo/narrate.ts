@@ -48,11 +48,15 @@ export function tellEnding(results: readonly Result[]): string {
   return '\nWith Firebreak the honest job got done, and every misuse was refused.';
 }
 
-export function tellInvitation({ folder, project }: Stage): string {
+export function tellInvitation({ folder, project }: Stage, consoleUrl: string): string {
   // After `npm start` or `npx`, the command is not on the PATH.
   const main = fileURLToPath(new URL('../main.js', import.meta.url));
   return `
-The team is still running. Try it from another terminal; Ctrl-C here removes it all.
+The team is still running, until Ctrl-C here removes it all. See it in the console:
+
+  ${consoleUrl}
+
+Or try it from another terminal:
 
   cd ${quoted(folder)} && export FIREBREAK_HOME=${quoted(project.home.folder)}
   firebreak() { ${quoted(process.execPath)} ${quoted(main)} "$@"; }

@@ -14,7 +14,7 @@ import { AGENTS } from './team.ts';
 import { Wiretap } from './wiretap.ts';
 import type { Wiring, World } from './world.ts';
 
-const PRINCIPAL = 'alice';
+export const PRINCIPAL = 'alice';
 
 /** What `init`, `sidecar`, `pin` and `serve` do, in this one process. */
 export async function wireThroughGateway(stage: Stage, world: World): Promise<Wiring> {

@@ -40,8 +40,8 @@ export class Records {
     // The clock that made the id may have been ahead of the one that made the record.
     const earliest = time - LIMITS.envelopeAgeMs;
     return (
-      (await this.#search(id, await this.#positionAt(time), time + LIMITS.envelopeAgeMs)) ??
-      this.#search(id, await this.#positionAt(earliest), time)
+      (await this.#search(id, await this.positionAt(time), time + LIMITS.envelopeAgeMs)) ??
+      this.#search(id, await this.positionAt(earliest), time)
     );
   }
 
@@ -57,7 +57,8 @@ export class Records {
     return undefined;
   }
 
-  async #positionAt(time: number): Promise<number> {
+  /** That of the last record before this time. */
+  async positionAt(time: number): Promise<number> {
     const isBefore = async (position: number): Promise<boolean> =>
       ((await this.page(position, 1))[0]?.record.time ?? time) < time;
     let [low, high] = [0, 1];

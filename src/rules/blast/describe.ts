@@ -17,7 +17,7 @@ function describeDeed({ kind, by, target, resource, data }: Finding): string {
   const secrecy = data && describeSecrecy(data);
   switch (kind) {
     case 'call':
-      return `${by} gives ${target} work`;
+      return `${by} gives work to ${target}`;
     case 'tell':
       return `${by} steers ${target}`;
     case 'read':
@@ -38,4 +38,16 @@ function describeThrough(through: Through): string {
 
 export function describePath(path: readonly Hop[]): string {
   return [path[0]?.from, ...path.map(({ how, to }) => `─${how}→ ${to}`)].join(' ');
+}
+
+/** For reading: findings that differ only in their tool or callee become one, and those that need an approval come last. */
+export function grouped<T extends Finding>(findings: readonly T[]): T[] {
+  const groups = new Map<string, T>();
+  for (const finding of findings) {
+    const key = JSON.stringify({ ...finding, target: undefined });
+    const known = groups.get(key);
+    groups.set(key, known ? { ...known, target: `${known.target}, ${finding.target}` } : finding);
+  }
+  const needsApproval = ({ through }: T): number => Number(through?.way === 'approval');
+  return [...groups.values()].sort((a, b) => needsApproval(a) - needsApproval(b));
 }

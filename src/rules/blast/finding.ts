@@ -40,3 +40,12 @@ export interface Hop {
 export function keyOf({ kind, intent, by, target, resource = '' }: Finding): string {
   return [kind, intent, by, target, resource].join(' ');
 }
+
+/** The worst first. */
+export const HEADINGS: Readonly<Record<Finding['kind'], string>> = {
+  change: 'Change',
+  leak: 'Leak',
+  read: 'Read',
+  call: 'Call',
+  tell: 'Steer',
+};

@@ -41,7 +41,7 @@ export const showLabels: Handle = async (visit) => {
   return jsonResponse(extra);
 };
 
-function labelsIn(state: State, policy: Policy, sessionId: string | undefined): LabelView[] {
+export function labelsIn(state: State, policy: Policy, sessionId: string | undefined): LabelView[] {
   const session = sessionId === undefined ? undefined : state.get(keys.session(sessionId));
   return [...policy.agents.values()].map((agent) => ({
     agent: agent.name,

@@ -84,7 +84,7 @@ async function viewAfter(visit: Visit, action: Command, session: string): Promis
   return viewOf(extra, policy, visit.services.pipeline.environment.now());
 }
 
-function viewOf(session: Session, policy: Policy, now: number): SessionView {
+export function viewOf(session: Session, policy: Policy, now: number): SessionView {
   const { id, principal, params, used, peers, stops = {} } = session;
   const intent = policy.intents.get(session.intent);
   return {
