@@ -5,11 +5,8 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { ask, scriptedAgent } from '../src/cli/demo/scripted-agent.ts';
 import { callTool, scriptedTools, toolClient } from '../src/cli/demo/scripted-tools.ts';
 import { agentUrl, serverUrl } from '../src/client/index.ts';
-import { Home } from '../src/keys/home.ts';
-import { KeyRing } from '../src/keys/key-ring.ts';
-import { Channel } from '../src/transport/channel.ts';
-import { systemEnvironment } from '../src/wire/environment.ts';
 import { freeAddress, latch, REPOSITORY, TestProject } from './support/project.ts';
+import { post as postTo, signed as signedBy } from './support/signing.ts';
 
 // One real gateway process, and the SDK at both ends of it.
 const project = new TestProject();
@@ -90,27 +87,9 @@ const releaseCall = (version) =>
     params: { name: 'release', arguments: { version } },
   });
 
-/** Signs a request without sending it, as a hostile holder of a real key could. */
-async function signed(
-  session,
-  { body = releaseCall('1'), as = 'lead', to = 'gateway', skewMs = 0, action = crypto.randomUUID() } = {},
-) {
-  const environment = { ...systemEnvironment, now: () => Date.now() + skewMs };
-  const ring = await KeyRing.load(new Home(project.home).vault, as, systemEnvironment);
-  const request = {
-    method: 'POST',
-    target: '/mcp/ops',
-    headers: { 'content-type': 'application/json' },
-    body: Buffer.from(body),
-  };
-  return new Channel(ring, (_peer, written) => Promise.reject(written), environment)
-    .send({ name: to, role: 'gateway', origin: '', timeoutMs: 0 }, request, { session, action })
-    .catch((written) => written);
-}
-
-async function post({ target, headers, body }, url = gateway.url) {
-  return (await fetch(url + target, { method: 'POST', headers, body })).text();
-}
+const signed = (session, more = {}) =>
+  signedBy(project, { as: 'lead', target: '/mcp/ops', body: releaseCall('1'), session, ...more });
+const post = (request, to = gateway) => postTo(to, request);
 
 describe('the five gates', () => {
   test('let an honest envelope through once, and no other', async () => {
@@ -185,7 +164,7 @@ test('a cap holds exactly when 60 calls race through two gateways on one store',
   const { id } = await open('five');
   const second = await project.start('serve');
   const requests = await Promise.all(Array.from({ length: 60 }, () => signed(id)));
-  const answers = await Promise.all(requests.map((each, n) => post(each, n % 2 ? second.url : gateway.url)));
+  const answers = await Promise.all(requests.map((each, n) => post(each, n % 2 ? second : gateway)));
   await second.stop();
   expect(deployed).toHaveLength(5);
   expect(answers.filter((answer) => answer.includes('cap_changes'))).toHaveLength(55);

@@ -91,6 +91,11 @@ program.commandsGroup('Run:');
 define(program, 'serve', 'run the gateway', 'serve --port 7400')
   .option('--port <number>', 'the port on loopback (default: any free one)', port)
   .option('--store <url>', 'the store (default: SQLite in the home folder)')
+  .addOption(
+    new Option('--log <level>', 'what to log; `trace` adds all that servers print')
+      .choices(['silent', 'error', 'info', 'debug', 'trace'])
+      .default('info'),
+  )
   .action(async (options) => (await import('./commands/serve.ts')).serve(options));
 
 define(
@@ -179,6 +184,19 @@ define(session, 'extend <id>', "set a session's caps anew", 'session extend ID -
 define(session, 'close <id>', 'end a session and all its grants', 'session close ID').action(
   async (id, options) => (await sessions()).close(id, options),
 );
+
+define(program, 'backup <file>', 'copy the SQLite store, while it is in use', 'backup monday.sqlite').action(
+  async (file, options) => (await import('./commands/backup.ts')).backup(file, options),
+);
+
+define(
+  program,
+  'restore [file]',
+  'put a backup in place, so that nothing spent since can be spent again',
+  'restore monday.sqlite',
+)
+  .option('--store <url>', 'a store that has been restored by its own tools')
+  .action(async (file, options) => (await import('./commands/backup.ts')).restore(file, options));
 
 program.commandsGroup('Control:');
 

@@ -61,7 +61,7 @@ export function report(error: unknown): void {
   printError(error instanceof Error ? (error.stack ?? error.message) : String(error));
 }
 
-export function untilInterrupted(): Promise<void> {
+export function untilInterrupted(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => {
     process.once('SIGINT', resolve).once('SIGTERM', resolve);
   });

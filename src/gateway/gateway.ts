@@ -24,7 +24,7 @@ import { type Caller, callerOf } from './caller.ts';
 import { CALLBACKS, takeNotification } from './doors/a2a/notification.ts';
 import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
-import { Ledger } from './ledger.ts';
+import { Ledger, type OnCommitted } from './ledger.ts';
 import { Pipeline } from './pipeline.ts';
 import { Policies } from './policies.ts';
 import { findRoute } from './routes.ts';
@@ -114,6 +114,10 @@ export class Gateway implements Service {
   async catchUp(): Promise<void> {
     await this.services.pipeline.policies.refresh();
     await this.services.pipeline.cutStopped();
+  }
+
+  onCommitted(listener: OnCommitted): void {
+    this.#ledger.onCommitted = listener;
   }
 
   async close(): Promise<void> {

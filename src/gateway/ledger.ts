@@ -1,3 +1,4 @@
+import type { AuditRecord } from '../protocols/admin.ts';
 import type { Key, State, Write } from '../rules/state.ts';
 import { ABSENT, type NewRecord, type Range, type Store, type StoredRow } from '../store/store.ts';
 import type { DataKey } from '../wire/at-rest.ts';
@@ -6,10 +7,17 @@ import { writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal, type Report } from '../wire/refusal.ts';
 
+export interface Recorded extends NewRecord {
+  /** The record before it was written out, for those who watch. */
+  readonly plain: AuditRecord;
+}
+
+export type OnCommitted = (records: readonly AuditRecord[], elapsedMs: number) => void;
+
 export interface Outcome<T> {
   readonly result: T;
   readonly writes?: readonly Write[];
-  readonly record?: NewRecord | undefined;
+  readonly record?: Recorded | undefined;
 }
 
 export interface Transaction<T> {
@@ -47,7 +55,7 @@ class NotLoaded {
 class Group implements State {
   readonly expected = new Map<string, number>();
   readonly writes = new Map<string, unknown>();
-  readonly records: NewRecord[] = [];
+  readonly records: Recorded[] = [];
   readonly decided: { readonly waiting: Waiting; readonly result: unknown }[] = [];
 
   constructor(private readonly cache: ReadonlyMap<string, Row>) {}
@@ -74,6 +82,7 @@ class Group implements State {
  * Rows are encrypted here, and the store never sees their content.
  */
 export class Ledger {
+  onCommitted: OnCommitted | undefined;
   readonly #cache = new Map<string, Row>();
   #queue: Waiting[] = [];
   #pumping: Promise<void> | undefined;
@@ -171,6 +180,7 @@ export class Ledger {
     const encoded = new Map<string, Uint8Array | undefined>();
     for (const [key, value] of writes) encoded.set(key, this.#encode(key, value));
     const isUrgent = decided.some(({ waiting }) => waiting.isUrgent);
+    const startedAt = performance.now();
     const stale = await this.store.commit({ expected, writes: encoded, version, records, isUrgent });
 
     if (stale.length > 0) {
@@ -184,6 +194,11 @@ export class Ledger {
       if (this.#cache.has(key)) this.#cache.set(key, value === undefined ? NO_ROW : { version, value });
     }
     for (const { waiting, result } of decided) waiting.resolve(result);
+    if (records.length > 0)
+      this.onCommitted?.(
+        records.map(({ plain }) => plain),
+        performance.now() - startedAt,
+      );
   }
 
   #encode(key: string, value: unknown): Uint8Array | undefined {

@@ -56,6 +56,8 @@ const POLICY_CHANGED = Symbol('policy changed');
  * Every door goes through here, and nothing is delivered in either direction before its commit.
  */
 export class Pipeline {
+  /** It takes no new work at the root of a session, and lets all that is under way go on. */
+  isDraining = false;
   readonly #underWay = new Set<Delivery>();
 
   constructor(
@@ -65,6 +67,10 @@ export class Pipeline {
     readonly environment: Environment,
     private readonly onAsked: (policy: Policy, session: string, approval: string) => void,
   ) {}
+
+  get deliveriesUnderWay(): number {
+    return this.#underWay.size;
+  }
 
   /** Resolves once the action is allowed and durable. Otherwise it throws a Refusal, which is durable too. */
   async admit<A extends Action, T = undefined>(
@@ -80,6 +86,7 @@ export class Pipeline {
         if (!(error instanceof Refusal)) throw error;
         proposal = error;
       }
+      if (this.isDraining && isNewWork(caller, proposal)) proposal = draining();
       caller.isSpent = true;
       const judgement = await this.ledger.transact({
         run: (state) =>
@@ -299,6 +306,22 @@ export class Pipeline {
     if (state.get(rows.policy) !== edition.version) return { result: POLICY_CHANGED };
     return judge({ edition, recorder: this.recorder, now: this.environment.now() });
   }
+}
+
+function isNewWork({ actor }: Caller, proposal: Proposal<Action, unknown> | Refusal): boolean {
+  return (
+    actor.grant === undefined &&
+    !(proposal instanceof Refusal) &&
+    ['call', 'delegate'].includes(proposal.action.kind)
+  );
+}
+
+function draining(): Refusal {
+  return new Refusal(
+    'draining',
+    'This gateway is shutting down, and nothing was delivered.',
+    'Try again shortly.',
+  );
 }
 
 function hasContract(policy: Policy, { caller, source }: Delivery): boolean {

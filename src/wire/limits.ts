@@ -69,6 +69,8 @@ export const LIMITS = {
   sidecarQueue: 256,
   /** How long a task waits in that queue; at most half of its agent's `timeout`. */
   sidecarWaitMs: 60 * SECOND,
+  /** How long a gateway lets work go on after SIGTERM. */
+  drainMs: 25 * SECOND,
   /** Connecting to an upstream, or reading its card or tool list. */
   connectMs: 10 * SECOND,
   /** Silence from an upstream that is at work, unless its `timeout` says otherwise. */

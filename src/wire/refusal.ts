@@ -87,6 +87,7 @@ export const REFUSALS = {
   cancelled: { rule: 'delivery', status: 499, meaning: 'The caller went away.' },
   no_sandbox: { rule: 'delivery', status: 503, meaning: 'No sandbox works here; nothing was run.' },
   store_unavailable: { rule: 'delivery', status: 503, meaning: 'The store cannot commit.' },
+  draining: { rule: 'delivery', status: 503, meaning: 'The gateway is shutting down.' },
   overloaded: { rule: 'delivery', status: 503, meaning: 'Too many actions are waiting.' },
   internal: { rule: 'delivery', status: 500, meaning: 'A fault in Firebreak; its log has the cause.' },
 } as const;

@@ -64,7 +64,7 @@ export class TestProject {
     child.stderr.on('data', (chunk) => {
       log += chunk;
     });
-    const stop = async (signal: NodeJS.Signals = 'SIGTERM') => {
+    const stop = async (signal: NodeJS.Signals = 'SIGINT') => {
       child.kill(signal);
       await exited;
     };

@@ -70,7 +70,7 @@ export async function run(command: readonly string[], options: Options): Promise
 async function runOnce(
   launching: Launching,
   address: string | undefined,
-  interrupted: Promise<void>,
+  interrupted: Promise<unknown>,
 ): Promise<number> {
   const { confined, deliver } = await startAgent(launching);
   let inbound: Listening | undefined;
@@ -94,7 +94,7 @@ async function serveFreshly(
   launching: Launching,
   address: string,
   per: 'session' | 'task',
-  interrupted: Promise<void>,
+  interrupted: Promise<unknown>,
 ): Promise<void> {
   // Each process's output is piped to ours.
   for (const stream of [process.stdout, process.stderr]) stream.setMaxListeners(0);

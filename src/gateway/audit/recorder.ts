@@ -10,6 +10,7 @@ import type { Environment } from '../../wire/environment.ts';
 import { writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { RefusalJson } from '../../wire/refusal.ts';
+import type { Recorded } from '../ledger.ts';
 import { rows } from '../rows.ts';
 
 /** What is kept beside a record, encrypted, until it expires. With it the decision can be made again. */
@@ -32,10 +33,10 @@ export class Recorder {
   ) {}
 
   /** The record's `digest` goes in plain, and is stored salted. */
-  write(plain: AuditRecord, facts: Facts): NewRecord {
+  write(plain: AuditRecord, facts: Facts): Recorded {
     const salt = plain.digest && this.environment.random(16).toString('base64url');
     const record = JSON.stringify({ ...plain, digest: salt && salted(salt, plain.digest as string) });
-    return { record, facts: this.dataKey.encrypt(writeJson({ salt, ...facts }), digest(record)) };
+    return { plain, record, facts: this.dataKey.encrypt(writeJson({ salt, ...facts }), digest(record)) };
   }
 
   readFacts({ record, facts }: NewRecord): Facts | undefined {
