@@ -21,7 +21,8 @@ export interface AuditOptions extends CommonOptions {
 }
 
 export interface AuditSource {
-  readonly rootKey: string;
+  /** The reader's keys. */
+  readonly ring: KeyRing;
   checkpoint(): Promise<Checkpoint>;
   entries(): AsyncIterable<AuditEntry>;
 }
@@ -38,7 +39,7 @@ export async function withAuditSource(
   const query = { session: options.session, facts: options.facts ? 'true' : undefined };
   return asPrincipal(options, (connection) =>
     use({
-      rootKey: connection.channel.ring.rootKey,
+      ring: connection.channel.ring,
       checkpoint: () => connection.json('GET', '/admin/checkpoint'),
       entries: () => allPages(connection, '/admin/audit', query),
     }),
@@ -54,12 +55,12 @@ async function fromStore(
   if (!storeFiles(location).some(existsSync)) {
     throw new Refusal('store_unavailable', `No gateway is running, and there is no store at ${location}.`);
   }
-  const { rootKey } = await KeyRing.load(home.vault, GATEWAY.name, systemEnvironment);
+  const ring = await KeyRing.load(home.vault, GATEWAY.name, systemEnvironment);
   const dataKey = await loadDataKey(home.vault, systemEnvironment);
   const store = await openStore(location);
   try {
     await use({
-      rootKey,
+      ring,
       async checkpoint(): Promise<Checkpoint> {
         const tree = await new Ledger(store, dataKey, systemEnvironment, () => undefined).fetch(rows.tree);
         if (!tree) throw new Refusal('store_unavailable', 'The store holds no checkpoint.');

@@ -10,3 +10,11 @@ export const EXIT = { refused: 1, badUse: 2 } as const;
 
 /** The command line itself is wrong. */
 export class BadUse extends Error {}
+
+/** A time of day without a zone is refused, since it would mean another moment on each machine. */
+export function readTime(option: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const time = /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/i.test(text) ? Date.parse(text) : Number.NaN;
+  if (Number.isNaN(time)) throw new BadUse(`Give ${option} a time such as 2027-01-31T09:00Z.`);
+  return time;
+}

@@ -278,9 +278,41 @@ define(audit, 'log', 'print the audit records', 'audit log --session ID')
   .option('--facts', 'add what each decision read, as far as you are cleared for it')
   .action(async (options) => (await import('./commands/audit.ts')).log(options));
 
-define(audit, 'verify', 'check every record against the signed checkpoint and the root key', 'audit verify')
+define(audit, 'verify [bundle]', 'check the log, or a bundle, against the root key', 'audit verify')
   .option('--store <url>', 'read this store directly, and not through a gateway')
-  .action(async (options) => (await import('./commands/audit.ts')).verify(options));
+  .option('--checkpoint <file>', 'the log must extend this kept checkpoint')
+  .option('--root <key>', "for a bundle: the root's public key, if it is not this project's")
+  .action(async (bundle, options, command) => {
+    const misplaced = bundle === undefined ? options.root : (options.checkpoint ?? options.store);
+    if (misplaced) command.error('--root is for a bundle; --checkpoint and --store are for the log.');
+    if (bundle === undefined) return (await import('./commands/audit.ts')).verify(options);
+    return (await import('./commands/audit-bundle.ts')).verify(bundle, options);
+  });
+
+define(audit, 'checkpoint', 'print the signed head of the log, to keep elsewhere', 'audit checkpoint').action(
+  async (options) => (await import('./commands/audit.ts')).printCheckpoint(options),
+);
+
+define(audit, 'export <file>', 'write records with their proofs', 'audit export case.jsonl --session ID')
+  .option('--session <id>', "only this session's")
+  .option('--since <time>', 'only from this time on')
+  .option('--until <time>', 'only before this time')
+  .option('--store <url>', 'read this store directly, and not through a gateway')
+  .action(async (file, options) => (await import('./commands/audit-bundle.ts')).exportBundle(file, options));
+
+const keys = program.command('keys').description('list, replace and revoke keys');
+
+define(keys, 'list', "show the root's public key and each party's key", 'keys list').action(async (options) =>
+  (await import('./commands/keys.ts')).list(options),
+);
+
+define(keys, 'rotate <holder>', 'make a new working key', 'keys rotate writer')
+  .option('--identity', 'make a new identity too, which needs the root key')
+  .action(async (holder, options) => (await import('./commands/keys.ts')).rotate(holder, options));
+
+define(keys, 'revoke <holder>', 'revoke a key, its children and its grants', 'keys revoke writer')
+  .option('--since <time>', 'when it was compromised')
+  .action(async (holder, options) => (await import('./commands/keys.ts')).revoke(holder, options));
 
 program.commandsGroup('Understand:');
 

@@ -1,6 +1,7 @@
 export { type TaskReceiptClaims, verifyTaskReceipt } from '../protocols/a2a/task-receipt.ts';
 export type { ApprovalDetail, ApprovalView } from '../protocols/approvals.ts';
 export type { Label } from '../rules/label.ts';
+export { type BundleVerdict, verifyBundle } from '../wire/bundle.ts';
 export { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';
 export { Refusal, type RefusalCode } from '../wire/refusal.ts';
 export type { ConnectOptions } from './connection.ts';

@@ -4,11 +4,13 @@ import { decide } from '../rules/decide.ts';
 import { factsOf } from '../rules/facts.ts';
 import { findFooting } from '../rules/grants.ts';
 import type { Policy } from '../rules/policy/policy.ts';
+import { REVOCATIONS } from '../rules/revocations.ts';
 import { rulingOn } from '../rules/ruling.ts';
 import { Draft, type Key, keys, ROOT_GRANT, type State } from '../rules/state.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { passGates } from '../wire/gates.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { revoked } from '../wire/revocation.ts';
 import { claimRefusalRecord, type Recorder, targetOf } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
 import type { Outcome } from './ledger.ts';
@@ -59,8 +61,8 @@ export function judgeRequest<T>(
   proposal: Proposal<Action, T> | Refusal,
   { edition, recorder, now }: Judging,
 ): Outcome<Judgement<T>> {
-  const { actor, claims } = caller;
-  const closedGate = gates(state, caller, now);
+  const { actor, sender, claims } = caller;
+  const closedGate = (sender && revoked(sender, state.get(REVOCATIONS))) ?? gates(state, caller, now);
   const { judgement, draft, decided } = closedGate
     ? undecided(state, closedGate)
     : weigh(state, caller, proposal, edition.policy, now);

@@ -7,6 +7,8 @@ import type { RequestClaims } from '../wire/envelope.ts';
 /** One request whose signature has been verified. */
 export interface Caller {
   readonly actor: Actor;
+  /** Absent where the gateway itself speaks for the actor. */
+  readonly sender?: CertifiedKey;
   readonly claims: RequestClaims;
   /** Fires when the caller goes away, or when a stop cuts its work. */
   readonly cancellation: Cancellation;
@@ -28,5 +30,5 @@ export function callerOf(sender: CertifiedKey, claims: RequestClaims, cancellati
     grant: claims.grant,
     keyScopes,
   };
-  return { actor, claims, cancellation, isSpent: false };
+  return { actor, sender, claims, cancellation, isSpent: false };
 }

@@ -24,7 +24,10 @@ import { type Caller, callerOf } from './caller.ts';
 import { CALLBACKS, takeNotification } from './doors/a2a/notification.ts';
 import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
+
+import { KeyStatus } from './key-status.ts';
 import { Ledger, type OnCommitted } from './ledger.ts';
+
 import { Pipeline } from './pipeline.ts';
 import { Policies } from './policies.ts';
 import { findRoute } from './routes.ts';
@@ -82,7 +85,8 @@ export class Gateway implements Service {
     this.report = report;
     this.janitor = new Janitor(ledger, environment);
     this.#ledger = ledger;
-    this.#channel = new Channel(ring, send, environment);
+    const keyStatus = new KeyStatus(ledger);
+    this.#channel = new Channel(ring, send, environment, () => keyStatus.revocations);
     this.services = {
       pipeline,
       reader: ledger,
@@ -94,6 +98,7 @@ export class Gateway implements Service {
       outbox: new Outbox(ledger, pipeline, new Receivers(this.#channel, environment, parts.lookUp), report),
       servers,
       toolCalls: new ToolCalls(pipeline, servers, report),
+      keyStatus,
       ring,
       variables,
       report,
@@ -104,6 +109,7 @@ export class Gateway implements Service {
   /** Puts this policy in force; without one, takes up the store's. */
   async start(source?: PolicySource): Promise<void> {
     const { pipeline, variables } = this.services;
+    await this.services.keyStatus.refresh();
     if (!source) return pipeline.policies.refresh();
     const edition = pipeline.policies.compile(source);
     checkVariables(edition.policy, variables);
@@ -113,6 +119,7 @@ export class Gateway implements Service {
   /** Catches up with what another gateway has done: a new policy, or a stop. */
   async catchUp(): Promise<void> {
     await this.services.pipeline.policies.refresh();
+    await this.services.keyStatus.refresh();
     await this.services.pipeline.cutStopped();
   }
 

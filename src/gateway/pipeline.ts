@@ -40,7 +40,7 @@ export interface Reply<T extends Json> {
 }
 
 /** These can end or stop work that is under way. */
-const URGENT: readonly Action['kind'][] = ['stop', 'close', 'reset', 'recall', 'apply'];
+const URGENT: readonly Action['kind'][] = ['stop', 'close', 'reset', 'recall', 'revoke', 'apply'];
 /** With these, the upstream is known to have been given nothing. */
 const UNDELIVERED: readonly RefusalCode[] = [
   'upstream_unreachable',

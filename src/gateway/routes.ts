@@ -9,6 +9,7 @@ import { manageAssessment, rateTool } from './doors/admin/assess.ts';
 import { readCheckpoint, readLog } from './doors/admin/audit.ts';
 import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
 import { explainEvent, explainImagined } from './doors/admin/explain.ts';
+import { listRevocations, revokeKey } from './doors/admin/keys.ts';
 import { showOverview, showPolicy } from './doors/admin/overview.ts';
 import { readReference } from './doors/admin/references.ts';
 import {
@@ -87,6 +88,8 @@ const ROUTES: readonly Route[] = [
   route('GET /admin/trace', PRINCIPALS, trace),
   route('GET /admin/recall', PRINCIPALS, previewRecall),
   route('POST /admin/recall', PRINCIPALS, recall),
+  route('GET /admin/revocations', PRINCIPALS, listRevocations),
+  route('POST /admin/revocations', PRINCIPALS, revokeKey),
   route('GET /admin/audit', PRINCIPALS, readLog),
   route('GET /admin/checkpoint', PRINCIPALS, readCheckpoint),
 ];

@@ -26,14 +26,22 @@ export async function provideKeys(
   for (const party of [GATEWAY, ...parties]) {
     const name = keyName(party.name, 'identity');
     if (await readKeyFile(vault, name)) continue;
-    const remedy = `Put it back for as long as it takes to certify ${party.name}.`;
-    const root = signingKey((await requireKeyFile(vault, ROOT, remedy)).secret);
-    const secret = newSecret(environment);
-    const chain = [certifyIdentity(root, party, signingKey(secret).publicKey)];
-    if (await vault.create(name, writeKeyFile({ secret, rootKey: root.publicKey, chain })))
-      created.push(party.name);
+    if (await vault.create(name, await newIdentity(vault, party, environment))) created.push(party.name);
   }
   return created;
+}
+
+/** The old identity stays good until it is revoked. */
+export async function replaceIdentity(vault: Vault, party: Party, environment: Environment): Promise<void> {
+  await vault.replace(keyName(party.name, 'identity'), await newIdentity(vault, party, environment));
+}
+
+async function newIdentity(vault: Vault, party: Party, environment: Environment): Promise<string> {
+  const remedy = `Put it back for as long as it takes to certify ${party.name}.`;
+  const root = signingKey((await requireKeyFile(vault, ROOT, remedy)).secret);
+  const secret = newSecret(environment);
+  const chain = [certifyIdentity(root, party, signingKey(secret).publicKey)];
+  return writeKeyFile({ secret, rootKey: root.publicKey, chain });
 }
 
 export async function loadDataKey(vault: Vault, environment: Environment): Promise<DataKey> {

@@ -71,6 +71,11 @@ export class KeyRing {
     return this.#renewal;
   }
 
+  /** Replaces the working key before its time. */
+  rotate(): Promise<WorkingKey> {
+    return this.#renew(true);
+  }
+
   find(keyId: string): WorkingKey | undefined {
     return [this.#current, this.#previous].find((key) => key?.certified.keyId === keyId);
   }
@@ -98,12 +103,12 @@ export class KeyRing {
     return isInDate(certified, now) && now < renewAt;
   }
 
-  async #renew(): Promise<WorkingKey> {
+  async #renew(isForced = false): Promise<WorkingKey> {
     const name = keyName(this.holder, 'working');
     const stored = await readKeyFile(this.vault, name);
     // A child key that was made again leaves the old one's working key behind.
     const isOurs = stored?.chain?.at(-2) === this.credential.chain.at(-1);
-    let key = stored && isOurs ? this.#open(stored, name) : undefined;
+    let key = stored && isOurs && !isForced ? this.#open(stored, name) : undefined;
     if (!key || !this.#isFresh(key)) {
       const file = this.#newWorkingKey();
       key = this.#open(file, keyName(this.holder, 'identity'));

@@ -6,6 +6,7 @@ import type { Assess } from './assessment.ts';
 import type { Label } from './label.ts';
 import type { Narrowing } from './policy/narrowing.ts';
 import type { Caps } from './policy/policy.ts';
+import type { Revoke } from './revocations.ts';
 import type { Permit, Scope } from './scope.ts';
 import type { Grant, Write } from './state.ts';
 
@@ -146,6 +147,7 @@ export interface Recall {
 
 export type Command =
   | Recall
+  | Revoke
   | AnswerApproval
   | PreApprove
   | { readonly kind: 'read'; readonly session: string; readonly reference: string }

@@ -8,6 +8,7 @@ import { principalMember, unknownParty } from './parties.ts';
 import { suggest } from './policy/findings.ts';
 import type { Policy, Principal } from './policy/policy.ts';
 import { recall } from './recall.ts';
+import { revoke } from './revocations.ts';
 import { openSession } from './sessions.ts';
 import { isInForce } from './seven/stops.ts';
 import { Draft, keys, type Session, type State, type Stop, type Stops } from './state.ts';
@@ -57,6 +58,8 @@ function carryOut(
       return adminOnly(principal) ?? unknownAgent(policy, action.agent) ?? reset(draft, action.agent);
     case 'recall':
       return adminOnly(principal) ?? recall(draft, action, now);
+    case 'revoke':
+      return adminOnly(principal) ?? revoke(draft, principal.name, action, now);
     case 'apply':
       return adminOnly(principal);
     case 'approve':

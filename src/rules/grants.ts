@@ -4,6 +4,7 @@ import type { Actor, Delegate } from './action.ts';
 import { agentSet } from './policy/compile-scope.ts';
 import type { Narrowing } from './policy/narrowing.ts';
 import type { Agent, Intent, Policy } from './policy/policy.ts';
+import { hasLostItsKey } from './revocations.ts';
 import { allowsAgent, type Scope } from './scope.ts';
 import { type Draft, type Grant, keys, ROOT_GRANT, type Session, type State, type Task } from './state.ts';
 
@@ -42,6 +43,9 @@ export function findFooting(state: State, actor: Actor, now: number): Footing | 
   if (!isLive(session, now)) {
     const how = session.closedAt === undefined ? 'run out of time' : 'been closed';
     return new Refusal('no_grant', `The session has ${how}.`, `${session.principal} can open a new one.`);
+  }
+  if (hasLostItsKey(state, session)) {
+    return new Refusal('no_grant', `A key of ${session.principal} was revoked, which ended the session.`);
   }
   const grants: [Grant, ...Grant[]] = [own];
   for (let id = own.parent; id !== undefined; id = grants.at(-1)?.parent) {

@@ -15,6 +15,7 @@ import {
 import type { Environment } from '../wire/environment.ts';
 import { signJws, splitJws, verifyJws } from '../wire/jws.ts';
 import { isRefusalCode, REFUSALS, Refusal } from '../wire/refusal.ts';
+import { type Revocations, revoked } from '../wire/revocation.ts';
 import type { Cancellation } from './cancellation.ts';
 import { type Destination, discard, type Response, type Send, type WholeResponse } from './message.ts';
 import { type PeerKey, PeerKeys } from './peer-keys.ts';
@@ -59,6 +60,8 @@ export class Channel {
     readonly ring: KeyRing,
     private readonly transport: Send,
     private readonly environment: Environment,
+    /** No answer is taken from these keys. */
+    private readonly revocations?: () => Revocations,
   ) {
     this.#keys = new PeerKeys(ring);
   }
@@ -106,7 +109,7 @@ export class Channel {
       return this.transport(peer, { ...request, headers }, cancellation);
     };
 
-    const canUseHop = met?.ours === ours && isInDate(met.theirs, claims.time);
+    const canUseHop = met?.ours === ours && isInDate(met.theirs, claims.time) && !this.#isRevoked(met.theirs);
     if (canUseHop && !peer.isAsymmetric && !this.#asymmetric.has(place)) {
       const hop = this.#keys.hop(met.theirs, ours);
       const response = await attempt(hop.reverse, {});
@@ -139,6 +142,10 @@ export class Channel {
     };
   }
 
+  #isRevoked(key: CertifiedKey): boolean {
+    return revoked(key, this.revocations?.()) !== undefined;
+  }
+
   #keyOf(keyId: string, headers: Headers): PeerKey {
     const chain = headers[CHAIN_HEADER];
     if (chain !== undefined) this.#keys.introduce(chain);
@@ -156,7 +163,10 @@ export class Channel {
       const jws = splitJws(envelope ?? '');
       const { certified, verifier } = keyOf(jws.keyId);
       const isPeer =
-        certified.name === peer.name && certified.role === peer.role && time < certified.notAfter;
+        certified.name === peer.name &&
+        certified.role === peer.role &&
+        time < certified.notAfter &&
+        !this.#isRevoked(certified);
       if (isPeer && !(peer.isAsymmetric && verifier.algorithm !== 'Ed25519')) {
         return { response: verifyAnswer(response, jws, nonce, verifier), signer: certified };
       }

@@ -38,6 +38,8 @@ export function readChain(text: string): Chain {
 export interface CertifiedKey extends Party, Lifetime {
   /** The digest of the whole chain. Anyone can certify another's public key, but not under its id. */
   readonly keyId: string;
+  /** The id of each key from the identity down to this one: the digest of the chain as far as that key. */
+  readonly lineage: readonly string[];
   readonly publicKey: string;
   readonly agreementKey: string;
   /** The scope of each child key on the way. All apply, so a child can only narrow its parent. */
@@ -92,11 +94,17 @@ export function verifyChain(chain: Chain, rootKey: string): CertifiedKey {
     ...party,
     ...overlap(lifetime, ownLifetime),
     keyId: digest(writeChain(chain)),
+    lineage: chain.map((_, index) => digest(writeChain(chain.slice(0, index + 1)))),
     publicKey: working.key,
     agreementKey: working.agreementKey,
     scopes,
     chain,
   };
+}
+
+/** The id of the identity or child key that certified a working key. */
+export function holderKeyId({ lineage }: Pick<CertifiedKey, 'lineage'>): string {
+  return lineage.at(-2) as string;
 }
 
 export function isInDate(lifetime: Lifetime, time: number): boolean {

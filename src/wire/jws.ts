@@ -7,6 +7,8 @@ export type SignedType =
   | 'firebreak-identity'
   | 'firebreak-child'
   | 'firebreak-working'
+  | 'firebreak-revocations'
+  | 'firebreak-bundle'
   | 'firebreak-request'
   | 'firebreak-answer'
   | 'firebreak-task-receipt'

@@ -43,6 +43,42 @@ function splitPoint(start: number, end: number): number {
   return start + width;
 }
 
+const HASH_BYTES = 32;
+
+/** A tree of known size with the roots of all its complete subtrees, for making many proofs: 64 bytes a leaf. */
+export class StoredTree {
+  readonly #levels: Buffer[] = [];
+  #size = 0;
+
+  constructor(capacity: number) {
+    for (let count = capacity; count >= 1; count = Math.floor(count / 2)) {
+      this.#levels.push(Buffer.alloc(count * HASH_BYTES));
+    }
+  }
+
+  append(leaf: Buffer): void {
+    let node = leaf;
+    let index = this.#size++;
+    for (const [height, level] of this.#levels.entries()) {
+      node.copy(level, index * HASH_BYTES);
+      if (index % 2 === 0) return;
+      node = nodeHash(this.#node(height, index - 1), node);
+      index = (index - 1) / 2;
+    }
+  }
+
+  readonly rangeHash: RangeHash = (start, end) => {
+    const height = Math.round(Math.log2(end - start));
+    if (2 ** height === end - start) return this.#node(height, start / (end - start));
+    const middle = splitPoint(start, end);
+    return nodeHash(this.rangeHash(start, middle), this.rangeHash(middle, end));
+  };
+
+  #node(height: number, index: number): Buffer {
+    return (this.#levels[height] as Buffer).subarray(index * HASH_BYTES, (index + 1) * HASH_BYTES);
+  }
+}
+
 /** The siblings on the way from a leaf up to the root. */
 export function inclusionProof(index: number, size: number, rangeHash: RangeHash): Buffer[] {
   const descend = (start: number, end: number): Buffer[] => {

@@ -5,19 +5,30 @@ export type LogVerdict =
   | { readonly ok: true; readonly records: number; readonly root: string; readonly later: number }
   | { readonly ok: false; readonly fault: string };
 
-/** Builds the tree again from the records, in constant memory, and compares it with the signed head. */
+/**
+ * Builds the tree again from the records, in constant memory, and compares it with the signed head.
+ * Whoever holds the store and the gateway's key can sign a new history, but not one that fits `kept`.
+ */
 export async function verifyLog(
   checkpoint: Checkpoint,
   entries: AsyncIterable<{ readonly position: number; readonly record: string }>,
   rootKey: string,
+  kept?: Checkpoint,
 ): Promise<LogVerdict> {
   const head = verifyCheckpoint(checkpoint, rootKey);
+  const earlier = kept && verifyCheckpoint(kept, rootKey);
+  if (earlier && earlier.size > head.size) {
+    return { ok: false, fault: `The log was cut from ${earlier.size} records to ${head.size}.` };
+  }
   const tree = new Frontier();
   let later = 0;
   for await (const { position, record } of entries) {
     if (tree.size === head.size) later += 1;
     else if (position === tree.size) tree.append(leafHash(record));
     else break;
+    if (later === 0 && tree.size === earlier?.size && !tree.root().equals(earlier.root)) {
+      return { ok: false, fault: `The first ${earlier.size} records are not those of the kept checkpoint.` };
+    }
   }
   if (tree.size < head.size) return { ok: false, fault: `Record ${tree.size} of ${head.size} is missing.` };
   if (!tree.root().equals(head.root))

@@ -1,10 +1,12 @@
+import { readIfPresent } from '../../keys/vault.ts';
 import type { AuditEntry, AuditRecord } from '../../protocols/admin.ts';
 import { describeLabel } from '../../rules/label.ts';
+import type { Checkpoint } from '../../wire/checkpoint.ts';
 import { writeJson } from '../../wire/json.ts';
 import { verifyLog } from '../../wire/verify-log.ts';
 import { type AuditOptions, withAuditSource } from '../audit-source.ts';
-import { EXIT } from '../options.ts';
-import { counted, print, printResult } from '../terminal.ts';
+import { BadUse, EXIT } from '../options.ts';
+import { counted, print, printJson, printResult } from '../terminal.ts';
 
 export function log(options: AuditOptions & { readonly last?: number }): Promise<void> {
   return withAuditSource(options, async ({ entries }) => {
@@ -44,9 +46,26 @@ function describe({ position, record, facts }: AuditEntry): string {
   return columns.join('  ').trimEnd();
 }
 
-export function verify(options: AuditOptions): Promise<void> {
-  return withAuditSource(options, async ({ checkpoint, entries, rootKey }) => {
-    const result = await verifyLog(await checkpoint(), entries(), rootKey);
+export function printCheckpoint(options: AuditOptions): Promise<void> {
+  return withAuditSource(options, async ({ checkpoint }) => printJson(await checkpoint()));
+}
+
+async function readCheckpoint(file: string): Promise<Checkpoint> {
+  const text = await readIfPresent(file);
+  if (text === undefined) throw new BadUse(`There is no file ${file}.`);
+  try {
+    const { note, chain } = JSON.parse(text);
+    if (typeof note === 'string' && Array.isArray(chain)) return { note, chain };
+  } catch {
+    // Reported below, like JSON of another shape.
+  }
+  throw new BadUse(`${file} is not what \`firebreak audit checkpoint\` prints, saved as UTF-8.`);
+}
+
+export async function verify(options: AuditOptions & { readonly checkpoint?: string }): Promise<void> {
+  const kept = options.checkpoint === undefined ? undefined : await readCheckpoint(options.checkpoint);
+  return withAuditSource(options, async ({ checkpoint, entries, ring }) => {
+    const result = await verifyLog(await checkpoint(), entries(), ring.rootKey, kept);
     printResult(options, result, () => {
       if (!result.ok) return `The audit log does not verify. ${result.fault}`;
       const later =

@@ -79,6 +79,8 @@ export function targetOf(policy: Policy, action: Action | undefined): string | u
     case 'resume':
     case 'reset':
       return agent(action.agent);
+    case 'revoke':
+      return `${action.holder.name}/${action.key}`;
     case 'assess':
       return action.step;
     case 'approve':

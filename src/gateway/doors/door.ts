@@ -5,6 +5,7 @@ import type { Report } from '../../wire/refusal.ts';
 import type { Recorder } from '../audit/recorder.ts';
 import type { Sequencer } from '../audit/sequencer.ts';
 import type { Caller } from '../caller.ts';
+import type { KeyStatus } from '../key-status.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Pipeline } from '../pipeline.ts';
 import type { ToolCalls } from '../tool-calls.ts';
@@ -26,6 +27,7 @@ export interface Services {
   readonly outbox: Outbox;
   readonly servers: ToolServers;
   readonly toolCalls: ToolCalls;
+  readonly keyStatus: KeyStatus;
   readonly ring: KeyRing;
   readonly variables: Variables;
   readonly report: Report;

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { holderKeyId } from '../../../wire/certificate.ts';
 import { type JsonObject, parseJson } from '../../../wire/json.ts';
 import type { SignedType } from '../../../wire/jws.ts';
 import { Refusal } from '../../../wire/refusal.ts';
@@ -15,7 +16,9 @@ export function readSigned<T>(
   const written = parseJson(request.body);
   const { signer, claims } = verifyStatement(type, written, services.ring.rootKey);
   const { action, ...said } = claims;
-  if (signer.name !== caller.actor.name || action !== caller.claims.action) {
+  // The same name is not enough: only the sender's own key is checked for revocation.
+  const isSenders = caller.sender !== undefined && holderKeyId(signer) === holderKeyId(caller.sender);
+  if (!isSenders || action !== caller.claims.action) {
     throw new Refusal('bad_signature', 'The statement was not signed by its sender for this request.');
   }
   return [checkInput(said, schema), { jws: (written as JsonObject).jws as string, chain: signer.chain }];

@@ -1,0 +1,100 @@
+import { replaceIdentity } from '../../keys/domain.ts';
+import { Home } from '../../keys/home.ts';
+import { KeyRing } from '../../keys/key-ring.ts';
+import { type CertifiedKey, GATEWAY, holderKeyId } from '../../wire/certificate.ts';
+import { systemEnvironment } from '../../wire/environment.ts';
+import { Refusal } from '../../wire/refusal.ts';
+import { type Revocation, type Revocations, revoked } from '../../wire/revocation.ts';
+import { verifyStatement } from '../../wire/statement.ts';
+import { admin } from '../acting.ts';
+import { type CommonOptions, readTime } from '../options.ts';
+import { loadPolicy } from '../policy-file.ts';
+import { counted, printResult, table } from '../terminal.ts';
+
+function ringOf(holder: string, options: CommonOptions): Promise<KeyRing> {
+  return KeyRing.load(Home.of(options.policy).vault, holder, systemEnvironment);
+}
+
+export async function list(options: CommonOptions): Promise<void> {
+  const { policy } = await loadPolicy(options);
+  const rings: KeyRing[] = [];
+  const unavailable: string[] = [];
+  for (const name of [GATEWAY.name, ...policy.principals.keys(), ...policy.agents.keys()]) {
+    try {
+      rings.push(await ringOf(name, options));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      unavailable.push(error.reason);
+    }
+  }
+  const rootKey = rings[0]?.rootKey;
+  if (!rootKey) throw new Refusal('no_key', unavailable[0] ?? '', 'Run `firebreak init`.');
+  const revocations = await revocationsIfReachable(options, rootKey);
+  const statusOf = (key: CertifiedKey): string => {
+    if (!revocations) return 'unknown';
+    return revoked(key, revocations) ? 'revoked' : 'good';
+  };
+  const keys = (await Promise.all(rings.map((ring) => ring.current()))).map(({ certified }) => ({
+    holder: certified.name,
+    role: certified.role,
+    key: holderKeyId(certified),
+    status: statusOf(certified),
+    workingUntil: new Date(certified.notAfter).toISOString(),
+  }));
+  printResult(options, { rootKey, keys, revocations, unavailable }, () =>
+    [
+      `Root: ${rootKey}`,
+      table([['HOLDER', 'ROLE', 'KEY', 'STATUS', 'WORKING KEY UNTIL'], ...keys.map(Object.values)]),
+      ...unavailable,
+      ...(revocations ? [] : ['No gateway is running, so revocations are not known.']),
+    ].join('\n'),
+  );
+}
+
+async function revocationsIfReachable(
+  options: CommonOptions,
+  rootKey: string,
+): Promise<Revocations | undefined> {
+  try {
+    const statement = await admin(options, 'GET', '/admin/revocations');
+    const { claims } = verifyStatement('firebreak-revocations', statement, rootKey);
+    return claims.revocations as unknown as Revocations;
+  } catch (error) {
+    if (error instanceof Refusal && error.code === 'upstream_unreachable') return undefined;
+    throw error;
+  }
+}
+
+export async function rotate(
+  holder: string,
+  options: CommonOptions & { readonly identity?: boolean },
+): Promise<void> {
+  const old = await ringOf(holder, options);
+  if (options.identity) {
+    if (holder !== old.party.name) throw new Refusal('malformed', 'A child key has no identity of its own.');
+    await replaceIdentity(Home.of(options.policy).vault, old.party, systemEnvironment);
+  }
+  const { certified } = await (await ringOf(holder, options)).rotate();
+  const what = options.identity ? 'identity' : 'working key';
+  printResult(
+    options,
+    { holder, key: holderKeyId(certified), workingKey: certified.keyId },
+    () => `${holder} has a new ${what}. Restart what runs as ${holder} to take it up now.`,
+  );
+}
+
+export async function revoke(
+  holder: string,
+  options: CommonOptions & { readonly since?: string },
+): Promise<void> {
+  const since = readTime('--since', options.since);
+  const { certified } = await (await ringOf(holder, options)).current();
+  const body = { chain: certified.chain, since };
+  const view = await admin<Revocation & { cut: number }>(options, 'POST', '/admin/revocations', body);
+  printResult(options, view, () =>
+    [
+      `Revoked the key of ${holder} and all keys below it, as of ${new Date(view.since).toISOString()}.`,
+      ...(view.cut > 0 ? [`Broke off ${counted(view.cut, 'call')} under way.`] : []),
+    ].join('\n'),
+  );
+}

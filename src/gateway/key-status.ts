@@ -1,0 +1,16 @@
+import { REVOCATIONS } from '../rules/revocations.ts';
+import type { Revocations } from '../wire/revocation.ts';
+import type { Ledger } from './ledger.ts';
+
+/** The revocations as last read, for the signatures of answers. Requests are checked inside their commit. */
+export class KeyStatus {
+  revocations: Revocations = {};
+
+  constructor(private readonly reader: Pick<Ledger, 'fetch'>) {}
+
+  async refresh(): Promise<void> {
+    const stored = await this.reader.fetch(REVOCATIONS);
+    // Merged, so that a slow read cannot undo a later one.
+    this.revocations = { ...this.revocations, ...stored };
+  }
+}

@@ -1,0 +1,40 @@
+import { type CertifiedKey, isInDate } from './certificate.ts';
+import { own } from './json.ts';
+import { Refusal } from './refusal.ts';
+
+export interface Revocation {
+  /** The party whose identity or child key it is. */
+  readonly holder: string;
+  readonly by: string;
+  readonly at: number;
+  /** From when on nothing that it signed is believed: `at`, or the earlier time of a compromise. */
+  readonly since: number;
+}
+
+/** By key id. */
+export type Revocations = Readonly<Record<string, Revocation>>;
+
+/** Why this key may not act now, if it or any key above it is revoked. */
+export function revoked(
+  { lineage, name }: Pick<CertifiedKey, 'lineage' | 'name'>,
+  revocations: Revocations | undefined,
+): Refusal | undefined {
+  if (!revocations || !lineage.some((id) => own(revocations, id))) return undefined;
+  const remedy = 'An admin can give it a new one with `firebreak keys rotate --identity`.';
+  return new Refusal('key_revoked', `This key of ${name} is revoked.`, remedy);
+}
+
+/**
+ * Why what this key signed at that time is not to be believed, if it is not. A thief can write any time
+ * into a statement, so pass one that the signer did not choose, such as when the gateway stored it.
+ */
+export function signerFault(
+  signer: CertifiedKey,
+  time: number,
+  revocations: Revocations | undefined,
+): Refusal | undefined {
+  if (!isInDate(signer, time)) return new Refusal('bad_certificate', 'The key was out of date at that time.');
+  const wasRevoked = signer.lineage.some((id) => time >= (own(revocations, id)?.since ?? Infinity));
+  if (!wasRevoked) return undefined;
+  return new Refusal('key_revoked', `The key of ${signer.name} was revoked or compromised by that time.`);
+}
