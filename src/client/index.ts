@@ -9,3 +9,4 @@ export { agentUrl, serverUrl } from './fetch.ts';
 export { connect, type Firebreak } from './firebreak.ts';
 export type { Caller } from './inbound/work.ts';
 export type { Session } from './session.ts';
+export { type ChannelOptions, createKeys, SignedChannel, type SignedMessage } from './signed-channel.ts';

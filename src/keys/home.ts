@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
+import { hashicorpVault } from './hashicorp-vault.ts';
 import { fileVault, readIfPresent, type Vault, writePrivately } from './vault.ts';
 
 export const DEFAULT_POLICY = 'firebreak.yaml';
@@ -18,10 +19,15 @@ export interface GatewayNote {
 
 /** The folder, outside the project, that holds its keys and its store. */
 export class Home {
-  readonly vault: Vault;
+  constructor(
+    readonly folder: string,
+    /** Where in HashiCorp Vault its keys are, if they are not in the folder. */
+    private readonly vaultLocation?: string,
+  ) {}
 
-  constructor(readonly folder: string) {
-    this.vault = fileVault(join(folder, 'keys'));
+  get vault(): Vault {
+    if (this.vaultLocation) return hashicorpVault(this.vaultLocation, process.env.VAULT_TOKEN);
+    return fileVault(join(this.folder, 'keys'));
   }
 
   /** Holds the default homes of all projects. */
@@ -31,13 +37,13 @@ export class Home {
 
   /** `FIREBREAK_HOME`; or else one folder for each project, so that two never share keys or a gateway. */
   static of(policyPath: string = DEFAULT_POLICY): Home {
-    const chosen = process.env.FIREBREAK_HOME;
-    if (chosen) return new Home(resolve(chosen));
+    const { FIREBREAK_HOME: chosen, FIREBREAK_VAULT: vaultLocation } = process.env;
+    if (chosen) return new Home(resolve(chosen), vaultLocation);
     const folder = dirname(resolve(policyPath));
     const project = existsSync(folder) ? realpathSync(folder) : folder;
     // Not by `digest`, whose library would add to the start of every hook.
     const mark = hash('sha256', project, 'base64url').slice(0, 8);
-    return new Home(join(Home.commonFolder, `${basename(project)}-${mark}`));
+    return new Home(join(Home.commonFolder, `${basename(project)}-${mark}`), vaultLocation);
   }
 
   get storePath(): string {

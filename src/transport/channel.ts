@@ -125,7 +125,18 @@ export class Channel {
     return verified.response;
   }
 
-  #claims(peer: Peer, { method, target, headers, body }: Request, binding: Binding): RequestClaims {
+  /** The headers that sign a request with Ed25519, for one that is carried by other means and has no answer. */
+  async sign(to: string, request: Request, binding: Binding): Promise<Headers> {
+    const ours = await this.ring.current();
+    const claims = this.#claims({ name: to }, request, binding);
+    return { ...chainOf(ours), [ENVELOPE_HEADER]: signJws('firebreak-request', claims, ours.signer) };
+  }
+
+  #claims(
+    peer: Pick<Peer, 'name'>,
+    { method, target, headers, body }: Request,
+    binding: Binding,
+  ): RequestClaims {
     return {
       from: this.ring.party.name,
       to: peer.name,
