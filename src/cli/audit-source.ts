@@ -5,7 +5,7 @@ import { loadDataKey } from '../keys/domain.ts';
 import { Home } from '../keys/home.ts';
 import { KeyRing } from '../keys/key-ring.ts';
 import type { AuditEntry, AuditRecord } from '../protocols/admin.ts';
-import { openStore, storeFiles } from '../store/open.ts';
+import { isPostgres, openStore, storeFiles } from '../store/open.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import type { Checkpoint } from '../wire/checkpoint.ts';
 import { systemEnvironment } from '../wire/environment.ts';
@@ -52,7 +52,7 @@ async function fromStore(
   use: (source: AuditSource) => Promise<void>,
 ): Promise<void> {
   const { store: location = home.storePath, session } = options;
-  if (!storeFiles(location).some(existsSync)) {
+  if (!isPostgres(location) && !storeFiles(location).some(existsSync)) {
     throw new Refusal('store_unavailable', `No gateway is running, and there is no store at ${location}.`);
   }
   const ring = await KeyRing.load(home.vault, GATEWAY.name, systemEnvironment);

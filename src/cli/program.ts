@@ -13,7 +13,10 @@ function define(parent: Command, usage: string, description: string, example: st
     .description(description)
     .optionsGroup('Common options:')
     .option('--policy <file>', 'the policy (default: ./firebreak.yaml)')
-    .option('--gateway <url>', 'the gateway (default: the one that runs for this project)')
+    .option(
+      '--gateway <url>',
+      'the gateway, or several with commas (default: the one that runs for this project)',
+    )
     .option('--as <name>', 'who to act as (default: FIREBREAK_AS, or the only principal)')
     .option('--json', 'print JSON')
     .optionsGroup('Options:')
@@ -37,6 +40,10 @@ function addParam(text: string, params: Record<string, string> = {}): Record<str
   return { ...params, [name]: value };
 }
 
+function storeOption(description: string): Option {
+  return new Option('--store <url>', description).env('FIREBREAK_STORE');
+}
+
 const PARAM = ['--param <name=value>', 'a parameter of the intent; repeat for each', addParam] as const;
 
 program.commandsGroup('Set up:');
@@ -46,6 +53,7 @@ program
   .description('watch a hostile agent at work, without and with the gateway')
   .option('--once', 'end after the last scene, and do not stay open')
   .option('--json', 'print JSON, and end')
+  .option('--store <url>', 'play on PostgreSQL, in a schema that is removed afterwards')
   .addHelpText('after', '\nExample:\n  firebreak demo --once')
   .action(async (options) => (await import('./commands/demo.ts')).demo(options));
 
@@ -90,13 +98,18 @@ program.commandsGroup('Run:');
 
 define(program, 'serve', 'run the gateway', 'serve --port 7400')
   .option('--port <number>', 'the port on loopback (default: any free one)', port)
-  .option('--store <url>', 'the store (default: SQLite in the home folder)')
   .addOption(
     new Option('--log <level>', 'what to log; `trace` adds all that servers print')
       .choices(['silent', 'error', 'info', 'debug', 'trace'])
       .default('info'),
   )
+  .addOption(storeOption('a path or postgres://… (default: SQLite in the home folder)'))
   .action(async (options) => (await import('./commands/serve.ts')).serve(options));
+
+define(program, 'move-store', 'move a SQLite store to PostgreSQL', 'move-store --to postgres://db/firebreak')
+  .requiredOption('--to <url>', 'an empty PostgreSQL database')
+  .option('--from <path>', 'the SQLite store (default: the one in the home folder)')
+  .action(async (options) => (await import('./commands/move-store.ts')).moveStore(options));
 
 define(
   program,
@@ -275,6 +288,9 @@ const audit = program.command('audit').description('read and verify the audit lo
 define(audit, 'log', 'print the audit records', 'audit log --session ID')
   .option('--session <id>', "only this session's")
   .option('--last <number>', 'only the last so many', wholeNumber)
+  .addOption(
+    new Option('--store <url>', 'read this store directly, and not through a gateway').conflicts('facts'),
+  )
   .option('--facts', 'add what each decision read, as far as you are cleared for it')
   .action(async (options) => (await import('./commands/audit.ts')).log(options));
 

@@ -14,7 +14,7 @@ import {
 import { GATEWAY } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
-import { Refusal } from '../wire/refusal.ts';
+import { Refusal, type RefusalCode } from '../wire/refusal.ts';
 
 export interface ConnectOptions {
   /** A principal's or agent's name; or, for a child key, `parent/child`. */
@@ -23,7 +23,7 @@ export interface ConnectOptions {
   readonly policy?: string | undefined;
   /** The home folder. Default: `FIREBREAK_HOME`, or the project's own. */
   readonly home?: string | undefined;
-  /** The gateway's address. Default: `FIREBREAK_GATEWAY`, or the one that runs for this project. */
+  /** The gateway's address, or several with commas. Default: `FIREBREAK_GATEWAY`, or the one that runs for this project. */
   readonly gateway?: string | undefined;
 }
 
@@ -39,16 +39,29 @@ export interface Sending extends Authority {
   readonly cancellation?: Cancellation | undefined;
 }
 
+/** A gateway that gives one of these has admitted nothing. If that is a lie, the action's id stops a repeat. */
+const TURNED_AWAY: readonly RefusalCode[] = ['upstream_unreachable', 'store_unavailable', 'overloaded'];
+
+export function gatewayAddresses(list: string): string[] {
+  const addresses = list.split(/[\s,]+/).filter(Boolean);
+  if (addresses.length > 0 && addresses.every((each) => /^https?:/i.test(each) && URL.canParse(each)))
+    return addresses;
+  const remedy = 'Write one such as http://127.0.0.1:7400, or several with commas.';
+  throw new Refusal('malformed', "The gateway's address is not a URL.", remedy);
+}
+
 /** One key holder's way to the gateway. The gateway is looked for at each need, so it may start later or move. */
 export class Connection {
   readonly channel: Channel;
   #lastGateway: Peer | undefined;
+  /** The origins that have failed, the latest last. They are tried after the others. */
+  readonly #failed = new Set<string>();
 
   private constructor(
     readonly home: Home,
     ring: KeyRing,
     readonly http: HttpClient,
-    private readonly fixedGateway: string | undefined,
+    private readonly fixedGateways: readonly string[] | undefined,
   ) {
     this.channel = new Channel(ring, http.send, systemEnvironment);
   }
@@ -59,22 +72,16 @@ export class Connection {
     home: folder,
     gateway = process.env.FIREBREAK_GATEWAY,
   }: ConnectOptions): Promise<Connection> {
-    if (gateway && !(/^https?:/i.test(gateway) && URL.canParse(gateway))) {
-      throw new Refusal(
-        'malformed',
-        "The gateway's address is not a URL.",
-        'Write one such as http://127.0.0.1:7400.',
-      );
-    }
+    const addresses = gateway ? gatewayAddresses(gateway) : undefined;
     const home = folder === undefined ? Home.of(policy) : new Home(folder);
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    return new Connection(home, ring, httpClient(), gateway || undefined);
+    return new Connection(home, ring, httpClient(), addresses);
   }
 
   /** To a gateway in this very process. */
   static async within(home: Home, as: string, send: Send): Promise<Connection> {
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    return new Connection(home, ring, { send, close: async () => undefined }, 'http://firebreak.invalid');
+    return new Connection(home, ring, { send, close: async () => undefined }, ['http://firebreak.invalid']);
   }
 
   get name(): string {
@@ -95,8 +102,11 @@ export class Connection {
         this.#lastGateway = gateway;
         return response;
       } catch (error) {
+        if (cancellation?.reason) throw error;
         this.#lastGateway = undefined;
-        if (!(error instanceof Refusal) || error.code !== 'upstream_unreachable') throw error;
+        this.#failed.delete(gateway.origin);
+        this.#failed.add(gateway.origin);
+        if (!(error instanceof Refusal && TURNED_AWAY.includes(error.code))) throw error;
         failure = error;
         return undefined;
       }
@@ -128,8 +138,11 @@ export class Connection {
   }
 
   async #findGateways(): Promise<Peer[]> {
-    const urls = this.fixedGateway ? [this.fixedGateway] : (await this.home.gateways()).map(({ url }) => url);
+    const urls = this.fixedGateways ?? (await this.home.gateways()).map(({ url }) => url);
+    const origins = urls.map((url) => new URL(url).origin);
+    for (const origin of this.#failed) if (!origins.includes(origin)) this.#failed.delete(origin);
+    const inOrder = [...origins.filter((origin) => !this.#failed.has(origin)), ...this.#failed];
     // The gateway limits how long an upstream may take, so there is no second limit here.
-    return urls.map((url) => ({ ...GATEWAY, origin: new URL(url).origin, timeoutMs: 0 }));
+    return inOrder.map((origin) => ({ ...GATEWAY, origin, timeoutMs: 0 }));
   }
 }

@@ -26,6 +26,7 @@ import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
 
 import { KeyStatus } from './key-status.ts';
+import { Leases } from './leases.ts';
 import { Ledger, type OnCommitted } from './ledger.ts';
 
 import { Pipeline } from './pipeline.ts';
@@ -127,6 +128,16 @@ export class Gateway implements Service {
     this.#ledger.onCommitted = listener;
   }
 
+  /** From now on this gateway delivers only while it holds a lease, which the caller must keep renewing. */
+  joinOthers(id: string): Leases {
+    const { pipeline } = this.services;
+    pipeline.leases = new Leases(id, this.#ledger, {
+      catchUp: () => this.catchUp(),
+      cutAll: (refusal) => pipeline.cutAll(refusal),
+    });
+    return pipeline.leases;
+  }
+
   async close(): Promise<void> {
     await this.services.servers.closeUnused();
     await this.services.outbox.close();
@@ -135,6 +146,8 @@ export class Gateway implements Service {
 
   async handle(request: Request, cancellation: Cancellation): Promise<Response> {
     if (request.method === 'GET' && request.target === '/health') return jsonResponse({ status: 'ok' });
+    const lapse = this.services.pipeline.leases?.lapse();
+    if (lapse) return this.refuse(lapse, request);
     if (request.target.startsWith(CALLBACKS)) return takeNotification(this.services, request, cancellation);
     let authentic: Authentic;
     let caller: Caller;

@@ -15,6 +15,7 @@ import { awaitAnswer } from './approvals/waiting.ts';
 import type { Recorder } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
 import { Delivery, inDoubt, judgeAnswer, type Returning } from './delivery.ts';
+import type { Leases } from './leases.ts';
 import type { Ledger, Outcome } from './ledger.ts';
 import type { Edition, Policies } from './policies.ts';
 import { rows } from './rows.ts';
@@ -58,6 +59,8 @@ const POLICY_CHANGED = Symbol('policy changed');
 export class Pipeline {
   /** It takes no new work at the root of a session, and lets all that is under way go on. */
   isDraining = false;
+  /** Set where gateways share a store. */
+  leases: Leases | undefined;
   readonly #underWay = new Set<Delivery>();
 
   constructor(
@@ -148,6 +151,8 @@ export class Pipeline {
     const id = proposal.id ?? caller.claims.action;
     const delivery = new Delivery(caller, proposal.action, id, actionKey(caller, proposal), verdict);
     this.#underWay.add(delivery);
+    const lapse = this.leases?.lapse();
+    if (lapse) caller.cancellation.cancel(lapse);
     return { ...admitted, delivery };
   }
 
@@ -250,6 +255,10 @@ export class Pipeline {
       }),
     );
     return refusals.filter(Boolean).length;
+  }
+
+  cutAll(refusal: Refusal): void {
+    for (const { caller } of this.#underWay) caller.cancellation.cancel(refusal);
   }
 
   /** Puts a policy in force on the gateway's own authority, as it starts. */

@@ -1,10 +1,11 @@
 import { loadDataKey } from '../keys/domain.ts';
 import { KeyRing } from '../keys/key-ring.ts';
 import { loadVariables } from '../keys/variables.ts';
-import { openStore, storeFiles } from '../store/open.ts';
+import { refuseIfMoved } from '../store/move.ts';
+import { isPostgres, openStore, storeFiles } from '../store/open.ts';
 import { httpClient } from '../transport/http-client.ts';
 import { GATEWAY } from '../wire/certificate.ts';
-import { systemEnvironment } from '../wire/environment.ts';
+import { newId, systemEnvironment } from '../wire/environment.ts';
 import type { Report } from '../wire/refusal.ts';
 import { Gateway } from './gateway.ts';
 import { startJobs } from './jobs.ts';
@@ -26,7 +27,8 @@ export interface Prepared {
 
 /** A gateway on a real store and clock. Whether it also gets a port is up to the caller. */
 export async function prepareGateway(options: RunOptions, publicUrl: () => string): Promise<Prepared> {
-  const { project, store: location = project.home.storePath, report, logServer } = options;
+  const { project, report, logServer } = options;
+  const location = options.store || project.home.storePath;
   const environment = systemEnvironment;
   const source = await project.readSource();
   const ring = await KeyRing.load(project.home.vault, GATEWAY.name, environment);
@@ -45,16 +47,20 @@ export async function prepareGateway(options: RunOptions, publicUrl: () => strin
     logServer,
     publicUrl,
   });
+  const leases = isPostgres(location) ? gateway.joinOthers(newId(environment)) : undefined;
   let stopJobs: (() => Promise<void>) | undefined;
   return {
     gateway,
     async start(): Promise<void> {
+      await refuseIfMoved(store);
       await gateway.start(source);
+      await leases?.renew();
       stopJobs = startJobs(gateway, store, report);
     },
     async close(): Promise<void> {
       await client.close();
       await stopJobs?.();
+      await leases?.release().catch(report);
       await gateway.close();
       await store.close();
     },

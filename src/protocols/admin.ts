@@ -59,6 +59,15 @@ export interface StopView {
   readonly stops: Stops;
   /** How many deliveries under way at this gateway were broken off. */
   readonly cut: number;
+  /** Where gateways share a store. */
+  readonly gateways?: RollCall | undefined;
+}
+
+export interface RollCall {
+  /** Gateways that have broken off what was stopped. */
+  readonly acknowledged: number;
+  /** Gateways that said nothing until their lease had ended. */
+  readonly lapsed: number;
 }
 
 /** One leaf of the audit tree. It holds names from the policy, ids and salted digests, and no content. */

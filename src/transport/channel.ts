@@ -14,7 +14,7 @@ import {
 } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
 import { signJws, splitJws, verifyJws } from '../wire/jws.ts';
-import { isRefusalCode, REFUSALS, Refusal } from '../wire/refusal.ts';
+import { isRefusalCode, REFUSALS, Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { type Revocations, revoked } from '../wire/revocation.ts';
 import type { Cancellation } from './cancellation.ts';
 import { type Destination, discard, type Response, type Send, type WholeResponse } from './message.ts';
@@ -193,6 +193,12 @@ function chainOf({ certified }: WorkingKey): Headers {
   return { [CHAIN_HEADER]: writeChain(certified.chain) };
 }
 
+const REMEDIES: Partial<Record<RefusalCode, string>> = {
+  too_large: 'Send less.',
+  overloaded: 'Try again shortly.',
+  store_unavailable: 'Try again later.',
+};
+
 /** Anyone could have written an unsigned answer, so only its code is looked at, and only to explain. */
 function notSigned({ name }: Peer, { headers, status }: Response): Refusal {
   const code = headers[REFUSAL_HEADER];
@@ -200,8 +206,7 @@ function notSigned({ name }: Peer, { headers, status }: Response): Refusal {
     const remedy = 'Check that Firebreak is what listens at its address.';
     return new Refusal('bad_answer', `The answer of ${name} is not signed (HTTP ${status}).`, remedy);
   }
-  const remedy =
-    code === 'too_large' ? 'Send less.' : 'Check that both ends have keys from the same home folder.';
+  const remedy = REMEDIES[code] ?? 'Check that both ends have keys from the same home folder.';
   return new Refusal(code, `${name} turned the request away: ${REFUSALS[code].meaning}`, remedy);
 }
 

@@ -43,6 +43,12 @@ export const LIMITS = {
   pendingActions: 10_000,
   /** Times that an action is decided again because another gateway changed what it read. */
   commitAttempts: 100,
+  /** Silence from PostgreSQL, after which the work that waits for it is refused. */
+  storeSilenceMs: 10 * SECOND,
+  /** How long a gateway that lost a commit to another may hold all others back while it decides again. */
+  storeTurnMs: 250,
+  /** How long a gateway goes on delivering without word from PostgreSQL, and so the longest that a halt waits. */
+  leaseMs: 10 * SECOND,
   /** Open tasks in one session. */
   openTasks: 1000,
   /** Content that agents send and are shown in one session. */

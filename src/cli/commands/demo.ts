@@ -4,6 +4,7 @@ import { startConsole } from '../console/server.ts';
 import { OPENING, tellEnding, tellHonestJob, tellInvitation, tellScene } from '../demo/narrate.ts';
 import { playHonestJob, playScene, type Result } from '../demo/play.ts';
 import { SCENES } from '../demo/scenes.ts';
+import { scratchStore } from '../demo/scratch-store.ts';
 import { Stage } from '../demo/stage.ts';
 import { wireDirectly } from '../demo/wire-directly.ts';
 import { PRINCIPAL, wireThroughGateway } from '../demo/wire-through-gateway.ts';
@@ -11,13 +12,18 @@ import { World } from '../demo/world.ts';
 import { EXIT } from '../options.ts';
 import { print, printResult } from '../terminal.ts';
 
-export async function demo(options: { readonly once?: boolean; readonly json?: boolean }): Promise<void> {
+export async function demo(options: {
+  readonly once?: boolean;
+  readonly json?: boolean;
+  readonly store?: string;
+}): Promise<void> {
   let leave = (signal: NodeJS.Signals): void => process.exit(128 + constants.signals[signal]);
   // A signal's default would end the process without removing the stage's folder.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(signal, () => leave(signal));
 
   const stage = new Stage();
   try {
+    if (options.store !== undefined) stage.store = await scratchStore(stage, options.store);
     const scenes = await playAll(stage, options.json ? () => undefined : print);
     const ok = scenes.every((scene) => scene.ok);
     printResult(options, { ok, scenes }, () => tellEnding(scenes));

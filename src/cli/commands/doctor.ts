@@ -1,3 +1,4 @@
+import { gatewayAddresses } from '../../client/connection.ts';
 import { Project } from '../../gateway/project.ts';
 import { surveyUpstreams } from '../../gateway/upstream/survey.ts';
 import { KeyRing } from '../../keys/key-ring.ts';
@@ -22,7 +23,9 @@ export async function doctor(options: CommonOptions): Promise<void> {
   const loadRing = (): Promise<KeyRing> =>
     KeyRing.load(home.vault, options.as ?? principal, systemEnvironment);
   const { changes, failures } = await surveyUpstreams(policy, parseLock(source.lock), loadRing, variables);
-  const gateways = options.gateway ? [options.gateway] : (await home.gateways()).map(({ url }) => url);
+  const gateways = options.gateway
+    ? gatewayAddresses(options.gateway)
+    : (await home.gateways()).map(({ url }) => url);
 
   const { send, close } = httpClient();
   const reached = <T extends { name: string }>(all: ReadonlyMap<string, T>): T[] =>

@@ -15,7 +15,13 @@ export async function stop(options: Options): Promise<void> {
   const { agent, session } = options;
   const view = await admin<StopView>(options, 'POST', '/admin/stop', { agent, session, for: options.for });
   const cut = view.cut > 0 ? [`Broke off ${counted(view.cut, 'call')} under way.`] : [];
-  printResult(options, view, () => [...standing(view, session), ...cut].join('\n'));
+  printResult(options, view, () => [...standing(view, session), ...cut, ...rollCall(view)].join('\n'));
+}
+
+function rollCall({ gateways }: StopView): string[] {
+  if (!gateways) return [];
+  const silent = gateways.lapsed > 0 ? ` The lease of ${gateways.lapsed} more has run out.` : '';
+  return [`${counted(gateways.acknowledged, 'gateway')} acknowledged.${silent}`];
 }
 
 export async function resume(options: Options): Promise<void> {

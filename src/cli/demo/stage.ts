@@ -16,6 +16,8 @@ export class Stage {
   readonly #base = realpathSync(mkdtempSync(join(tmpdir(), 'firebreak-demo-')));
   readonly folder = join(this.#base, 'project');
   readonly project = new Project(join(this.folder, DEFAULT_POLICY), new Home(join(this.#base, 'home')));
+  /** Where the gateway keeps its state, if not in the home folder. */
+  store: string | undefined;
   readonly #open: Closable[] = [];
   readonly #remove = (): void => rmSync(this.#base, { recursive: true, force: true });
 

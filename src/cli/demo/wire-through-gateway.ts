@@ -18,7 +18,7 @@ export const PRINCIPAL = 'alice';
 
 /** What `init`, `sidecar`, `pin` and `serve` do, in this one process. */
 export async function wireThroughGateway(stage: Stage, world: World): Promise<Wiring> {
-  const { project } = stage;
+  const { project, store } = stage;
   const home = project.home.folder;
   const agents = Object.keys(AGENTS).map((name): Party => ({ name, role: 'agent' }));
   await provideKeys(
@@ -49,7 +49,9 @@ export async function wireThroughGateway(stage: Stage, world: World): Promise<Wi
     demoPolicy((name) => waysIn.get(name) ?? world.addressOf(name)),
     PRINCIPAL,
   );
-  gateway = stage.keep(await serve({ project, report, logServer: (_server, line) => printError(line) })).url;
+  gateway = stage.keep(
+    await serve({ project, store, report, logServer: (_server, line) => printError(line) }),
+  ).url;
   const principal = stage.keep(await connect({ as: PRINCIPAL, home, gateway }));
   return {
     agentUrl: (from, to) => `${waysOut.get(from)}/a2a/${to}/`,

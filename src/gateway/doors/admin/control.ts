@@ -14,11 +14,13 @@ import { id, readInput, runCommand } from './input.ts';
 const target = z.strictObject({ agent: id.optional(), session: id.optional() });
 const stopping = target.extend({ for: duration.optional() });
 
-/** Returns once the stop is durable and all that it covers at this gateway has been broken off. */
+/** Returns once the stop is durable and all that it covers has been broken off at every gateway. */
 export const stop: Handle = async (visit) => {
   const { for: forMs, ...where } = readInput(visit, stopping);
   const stops = await stopsAfter(visit, { kind: 'stop', ...where, forMs });
-  return jsonResponse({ stops, cut: await visit.services.pipeline.cutStopped() } satisfies StopView);
+  const { pipeline } = visit.services;
+  const cut = await pipeline.cutStopped();
+  return jsonResponse({ stops, cut, gateways: await pipeline.leases?.callRoll() } satisfies StopView);
 };
 
 export const resume: Handle = async (visit) => {
