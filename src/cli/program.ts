@@ -328,6 +328,7 @@ define(keys, 'rotate <holder>', 'make a new working key', 'keys rotate writer')
 
 define(keys, 'revoke <holder>', 'revoke a key, its children and its grants', 'keys revoke writer')
   .option('--since <time>', 'when it was compromised')
+  .option('--replaced', 'its earlier identities, and not the present one')
   .action(async (holder, options) => (await import('./commands/keys.ts')).revoke(holder, options));
 
 program.commandsGroup('Understand:');

@@ -184,3 +184,13 @@ describe('an answer', () => {
     else expect(await reading).toMatchObject(events);
   });
 });
+
+test('no answer is taken from a revoked key, though it was met before', async () => {
+  const revocations = {};
+  const carry = (_to, request) => gateway.authenticate(request).answer(answerWith());
+  const careful = new Channel(lead.ring, carry, domain.environment, () => revocations);
+  expect((await send(careful)).status).toBe(200);
+  const [identity] = (await gateway.ring.current()).certified.lineage;
+  revocations[identity] = { holder: 'gateway', by: 'alice', at: 0, since: 0 };
+  await expect(send(careful)).rejects.toThrow('bad_answer');
+});

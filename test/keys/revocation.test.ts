@@ -70,7 +70,7 @@ test('a revoked key, its children and its work stop at once and stay stopped; a 
   const underWay = call(lead, session, 'hang');
   await started.opened;
 
-  expect(await project.json('keys', 'revoke', 'lead')).toMatchObject({ holder: 'lead', cut: 1 });
+  expect(await project.json('keys', 'revoke', 'lead')).toMatchObject([{ holder: 'lead', cut: 1 }]);
   expect(await underWay).not.toContain('"late"');
   await gateway.stop();
   gateway = await project.start('serve');
@@ -94,6 +94,17 @@ test("a principal's sessions end with their key, and no one else's do", async ()
   await call(lead, bobs, 'note', 'for bob');
   await call(lead, alices, 'note', 'for alice');
   expect(ran.slice(3)).toEqual(['for alice']);
+}, 60_000);
+
+test('a replaced identity works until it is revoked', async () => {
+  const old = await connection('lead');
+  await project.json('keys', 'rotate', 'lead', '--identity');
+  await call(old, await open(), 'note', 'before');
+  await project.json('keys', 'revoke', 'lead', '--replaced');
+  const session = await open();
+  await call(old, session, 'note', 'after');
+  await call(await connection('lead'), session, 'note', 'new');
+  expect(ran.slice(4)).toEqual(['before', 'new']);
 }, 60_000);
 
 test('a bundle and a kept checkpoint verify with no gateway', async () => {

@@ -1,7 +1,8 @@
 import { replaceIdentity } from '../../keys/domain.ts';
 import { Home } from '../../keys/home.ts';
 import { KeyRing } from '../../keys/key-ring.ts';
-import { type CertifiedKey, GATEWAY, holderKeyId } from '../../wire/certificate.ts';
+import { noteReplaced, replacedChains } from '../../keys/replaced.ts';
+import { type CertifiedKey, type Chain, GATEWAY, holderKeyId } from '../../wire/certificate.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Revocation, type Revocations, revoked } from '../../wire/revocation.ts';
@@ -72,10 +73,14 @@ export async function rotate(
   const old = await ringOf(holder, options);
   if (options.identity) {
     if (holder !== old.party.name) throw new Refusal('malformed', 'A child key has no identity of its own.');
-    await replaceIdentity(Home.of(options.policy).vault, old.party, systemEnvironment);
+    const { vault } = Home.of(options.policy);
+    await noteReplaced(vault, holder, (await old.current()).certified.chain);
+    await replaceIdentity(vault, old.party, systemEnvironment);
   }
   const { certified } = await (await ringOf(holder, options)).rotate();
-  const what = options.identity ? 'identity' : 'working key';
+  const what = options.identity
+    ? `identity (\`keys revoke ${holder} --replaced\` ends the old one)`
+    : 'working key';
   printResult(
     options,
     { holder, key: holderKeyId(certified), workingKey: certified.keyId },
@@ -83,18 +88,27 @@ export async function rotate(
   );
 }
 
-export async function revoke(
-  holder: string,
-  options: CommonOptions & { readonly since?: string },
-): Promise<void> {
+interface RevokeOptions extends CommonOptions {
+  readonly since?: string;
+  readonly replaced?: boolean;
+}
+
+export async function revoke(holder: string, options: RevokeOptions): Promise<void> {
   const since = readTime('--since', options.since);
-  const { certified } = await (await ringOf(holder, options)).current();
-  const body = { chain: certified.chain, since };
-  const view = await admin<Revocation & { cut: number }>(options, 'POST', '/admin/revocations', body);
-  printResult(options, view, () =>
-    [
-      `Revoked the key of ${holder} and all keys below it, as of ${new Date(view.since).toISOString()}.`,
-      ...(view.cut > 0 ? [`Broke off ${counted(view.cut, 'call')} under way.`] : []),
-    ].join('\n'),
-  );
+  const views: (Revocation & { key: string; cut: number })[] = [];
+  for (const chain of await chainsToRevoke(holder, options)) {
+    views.push(await admin(options, 'POST', '/admin/revocations', { chain, since }));
+  }
+  const describe = ({ key, since: time, cut }: (typeof views)[number]): string =>
+    `Revoked the key ${key} of ${holder} and all below it, as of ${new Date(time).toISOString()}.` +
+    (cut > 0 ? ` Broke off ${counted(cut, 'call')} under way.` : '');
+  printResult(options, views, () => views.map(describe).join('\n'));
+}
+
+async function chainsToRevoke(holder: string, options: RevokeOptions): Promise<Chain[]> {
+  const ring = await ringOf(holder, options);
+  if (!options.replaced) return [(await ring.current()).certified.chain];
+  const chains = await replacedChains(Home.of(options.policy).vault, holder);
+  if (chains.length === 0) throw new Refusal('not_found', `No identity of ${holder} has been replaced.`);
+  return chains;
 }
