@@ -9,6 +9,7 @@ import { rulingOn } from '../rules/ruling.ts';
 import { Draft, type Key, keys, ROOT_GRANT, type State } from '../rules/state.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { passGates } from '../wire/gates.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { revoked } from '../wire/revocation.ts';
 import { claimRefusalRecord, type Recorder, targetOf } from './audit/recorder.ts';
@@ -162,7 +163,7 @@ function weigh<T>(
   const key = actionKey(caller, proposal);
   if (key !== undefined) draft.set(key, { at: now, subject: subjectOf(action) });
   try {
-    return { judgement: { ...verdict, extra: within?.(draft) as T }, draft, decided };
+    return { judgement: merged(verdict, { extra: within?.(draft) as T }), draft, decided };
   } catch (error) {
     if (error instanceof Refusal) return undecided(state, error);
     throw error;

@@ -6,6 +6,7 @@ import type { Environment } from '../wire/environment.ts';
 import { writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal, type Report } from '../wire/refusal.ts';
+import { type Row, RowCache } from './row-cache.ts';
 
 export interface Recorded extends NewRecord {
   /** The record before it was written out, for those who watch. */
@@ -37,11 +38,6 @@ interface Waiting extends Transaction<unknown> {
   reject(error: unknown): void;
 }
 
-interface Row {
-  readonly version: number;
-  readonly value: unknown;
-}
-
 const NO_ROW: Row = { version: ABSENT, value: undefined };
 /** A row whose presence is all that it says. */
 const PRESENT = new Uint8Array(0);
@@ -58,7 +54,7 @@ class Group implements State {
   readonly records: Recorded[] = [];
   readonly decided: { readonly waiting: Waiting; readonly result: unknown }[] = [];
 
-  constructor(private readonly cache: ReadonlyMap<string, Row>) {}
+  constructor(private readonly cache: RowCache) {}
 
   get<T>(key: Key<T>): T | undefined {
     if (this.writes.has(key)) return this.writes.get(key) as T | undefined;
@@ -83,7 +79,7 @@ class Group implements State {
  */
 export class Ledger {
   onCommitted: OnCommitted | undefined;
-  readonly #cache = new Map<string, Row>();
+  readonly #cache = new RowCache();
   #queue: Waiting[] = [];
   #pumping: Promise<void> | undefined;
   #version: number;
@@ -142,7 +138,7 @@ export class Ledger {
         const refusal = this.#unavailable(error);
         for (const waiting of batch) waiting.reject(refusal);
       }
-      if (this.#cache.size > LIMITS.cachedRows) this.#cache.clear();
+      this.#cache.trim();
     }
     this.#pumping = undefined;
   }
@@ -172,7 +168,7 @@ export class Ledger {
     const missing = [...new Set(keys)].filter((key) => !this.#cache.has(key));
     if (missing.length === 0) return;
     const rows = await this.store.read(missing);
-    for (const key of missing) this.#cache.set(key, this.#decode(key, rows.get(key)));
+    for (const key of missing) this.#cache.add(key, this.#decode(key, rows.get(key)));
   }
 
   async #commit({ expected, writes, records, decided }: Group): Promise<void> {
@@ -190,8 +186,7 @@ export class Ledger {
       return;
     }
     for (const [key, value] of writes) {
-      // A row that was written without being read, such as stored content, is not wanted in memory.
-      if (this.#cache.has(key)) this.#cache.set(key, value === undefined ? NO_ROW : { version, value });
+      this.#cache.replace(key, value === undefined ? NO_ROW : { version, value });
     }
     for (const { waiting, result } of decided) waiting.resolve(result);
     if (records.length > 0)

@@ -9,6 +9,7 @@ import { digest, salted } from '../wire/digest.ts';
 import { type Environment, newId } from '../wire/environment.ts';
 import { type Json, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { actionKey, type Judging, judgeRequest, type Proposal, rowsWanted } from './admission.ts';
 import { awaitAnswer } from './approvals/waiting.ts';
@@ -153,7 +154,7 @@ export class Pipeline {
     this.#underWay.add(delivery);
     const lapse = this.leases?.lapse();
     if (lapse) caller.cancellation.cancel(lapse);
-    return { ...admitted, delivery };
+    return merged(admitted, { delivery });
   }
 
   /** Judges what came back, and gives what the caller may be shown of it. */

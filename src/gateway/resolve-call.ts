@@ -7,6 +7,7 @@ import { referencesIn, substitute } from '../rules/reference.ts';
 import { digest } from '../wire/digest.ts';
 import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { canonicalPath } from './paths.ts';
 import { climbsBack, outsideBounds, type Resolved, resolveExec, resolveShell } from './resolve-command.ts';
@@ -83,8 +84,11 @@ function withCanonicalArguments(action: Call, policy: Policy, server: Server, to
   const { args } = action;
   checkSpelling(args, [...tool.pathArguments, ...tool.urlArguments, ...server.resources.matchedArguments]);
   const addressed = tool.urlArguments.length > 0 ? withCanonicalUrls(args, tool) : args;
-  if (tool.paths) return { ...action, args: withCanonicalPaths(addressed, tool, server) };
-  return { ...action, args: addressed, possiblePaths: possiblePaths(args, server.root ?? policy.folder) };
+  if (tool.paths) return merged(action, { args: withCanonicalPaths(addressed, tool, server) });
+  return merged(action, {
+    args: addressed,
+    possiblePaths: possiblePaths(args, server.root ?? policy.folder),
+  });
 }
 
 /** Parsers disagree on the host of an odd address, so the server gets it as ours has written it anew. */

@@ -1,4 +1,5 @@
 import { mapValues } from '../wire/json.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Call, Delegate, Verdict } from './action.ts';
 import { liveApprovals } from './approvals/approval.ts';
@@ -20,18 +21,18 @@ export function factsOf(
   now: number,
 ): Action {
   // A rating must not show in the log before all are in. The assessment itself keeps it.
-  if (action.kind === 'assess' && action.step === 'rate') return { ...action, rating: {} as Rating };
+  if (action.kind === 'assess' && action.step === 'rate') return merged(action, { rating: {} as Rating });
   if (action.kind === 'call') {
     const isJudged = judgedArguments(policy, state, actor, action, verdict, now);
     const args = mapValues(action.args, (value, name) => (isJudged(name) ? value : null));
-    return { ...action, args, ...readOfContent(action, verdict) };
+    return merged(action, { args, ...readOfContent(action, verdict) });
   }
   if (action.kind !== 'delegate' && action.kind !== 'answer') return action;
   // A value that misses its contract is content, and so is not kept.
   const missed = verdict.outcome !== 'allow' && verdict.refusal.code === 'contract_missed';
   const value = missed ? undefined : action.value;
-  if (action.kind === 'answer') return { ...action, value };
-  return { ...action, value, content: undefined, ...readOfContent(action, verdict) };
+  if (action.kind === 'answer') return merged(action, { value });
+  return merged(action, { value, content: undefined, ...readOfContent(action, verdict) });
 }
 
 /** Approvals look at the content's fingerprint, and at its size where they are asked for. */

@@ -190,6 +190,7 @@ export function updateSession(
   id: string,
   change: (session: Session) => Partial<Session>,
 ): void {
-  const session = draft.get(keys.session(id));
-  if (session) draft.set(keys.session(id), { ...session, ...change(session) });
+  const key = keys.session(id);
+  const session = draft.get(key);
+  if (session) draft.set(key, { ...session, ...change(session) });
 }

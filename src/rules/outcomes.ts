@@ -1,4 +1,5 @@
 import { LIMITS } from '../wire/limits.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
 import {
   type Actor,
@@ -139,7 +140,7 @@ function recordEnding(draft: Draft, session: string, { source, ending }: Answer)
   endTask(draft, session, source.task);
   const key = keys.task(session, source.task);
   const task = draft.get(key);
-  if (task && !task.isAnswered) draft.set(key, { ...task, isAnswered: true });
+  if (task && !task.isAnswered) draft.set(key, merged(task, { isAnswered: true }));
 }
 
 /** The latest word counts: a failure, or a reply that misses its contract, takes earlier evidence away. */

@@ -58,6 +58,8 @@ export class SqliteStore implements Store {
     this.#database = new DatabaseSync(path, { timeout: BUSY_WAIT_MS });
     // FULL syncs the write-ahead log at every commit. `fullfsync` makes macOS really do so.
     this.#database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
+    // The audit's followers read what was just written, and a later checkpoint copies a hot page once.
+    this.#database.exec('PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000');
     migrate(this.#database, path);
     const prepared = Object.entries(SQL).map(([name, sql]) => [name, this.#database.prepare(sql)]);
     this.#run = Object.fromEntries(prepared);

@@ -14,6 +14,7 @@ import {
 } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
 import { signJws, splitJws, verifyJws } from '../wire/jws.ts';
+import { merged } from '../wire/merged.ts';
 import { isRefusalCode, REFUSALS, Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { type Revocations, revoked } from '../wire/revocation.ts';
 import type { Cancellation } from './cancellation.ts';
@@ -101,11 +102,10 @@ export class Channel {
     const place = `${peer.origin} ${peer.name}`;
     const met = this.#met.get(place);
     const attempt = (signer: Signer, extra: Headers): Promise<Response> => {
-      const headers = {
-        ...request.headers,
+      const headers = merged(request.headers, {
         ...extra,
         [ENVELOPE_HEADER]: signJws('firebreak-request', claims, signer),
-      };
+      });
       return this.transport(peer, { ...request, headers }, cancellation);
     };
 

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type RequestListener, type ServerRe
 import type { AddressInfo } from 'node:net';
 import type { Headers, Request } from '../wire/envelope.ts';
 import { LIMITS } from '../wire/limits.ts';
+import { merged } from '../wire/merged.ts';
 import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import { Cancellation } from './cancellation.ts';
 import {
@@ -81,7 +82,7 @@ async function serve(service: Service, incoming: IncomingMessage, outgoing: Serv
     });
   }
   if ('events' in response) return writeStream(response, outgoing);
-  outgoing.writeHead(response.status, { ...response.headers, 'content-length': response.body.length });
+  outgoing.writeHead(response.status, merged(response.headers, { 'content-length': response.body.length }));
   outgoing.end(response.body);
 }
 

@@ -8,6 +8,7 @@ import {
   meaningfulHeaders,
 } from '../wire/envelope.ts';
 import { signJws, splitJws, type UnverifiedJws, verifyJws } from '../wire/jws.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Response, ServerEvent } from './message.ts';
 
@@ -41,11 +42,10 @@ function eventClaims(
 
 export function signAnswer(response: Response, request: string, signer: Signer, extra: Headers): Response {
   const claims = headClaims(request, response);
-  const headers = {
-    ...claims.headers,
+  const headers = merged(claims.headers ?? {}, {
     ...extra,
     [ENVELOPE_HEADER]: signJws('firebreak-answer', claims, signer),
-  };
+  });
   const { status } = response;
   if ('body' in response) return { status, headers, body: response.body };
   return { status, headers, events: signEvents(response.events, request, signer) };
@@ -76,8 +76,8 @@ export function verifyAnswer(
   const claims = headClaims(request, response);
   checkAnswerClaims(verifyJws(jws, 'firebreak-answer', verifier), claims);
   const head = { status: response.status, headers: claims.headers as Headers };
-  if ('body' in response) return { ...head, body: response.body };
-  return { ...head, events: verifyEvents(response.events, request, verifier) };
+  if ('body' in response) return merged(head, { body: response.body });
+  return merged(head, { events: verifyEvents(response.events, request, verifier) });
 }
 
 async function* verifyEvents(

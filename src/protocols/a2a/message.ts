@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject, without, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { jsonInText } from '../content.ts';
 import { objectReader } from '../spelling.ts';
@@ -50,8 +51,7 @@ const ROLES = ['ROLE_UNSPECIFIED', 'ROLE_USER', 'ROLE_AGENT'];
 export function readMessage(value: Json | undefined): Message {
   const fields = readMessageFields(value);
   const related = readList(fields.referenceTaskIds, 'referenceTaskIds');
-  return {
-    ...fields,
+  return merged(fields, {
     messageId: readId(fields.messageId, 'messageId') ?? '',
     role: typeof fields.role === 'number' ? ROLES[fields.role] : fields.role,
     taskId: readId(fields.taskId, 'taskId'),
@@ -59,7 +59,7 @@ export function readMessage(value: Json | undefined): Message {
     referenceTaskIds:
       related.length === 0 ? undefined : related.map((id) => requireId(id, 'referenceTaskIds')),
     parts: readParts(fields.parts),
-  };
+  });
 }
 
 /** Protobuf's JSON form leaves an empty list out. */

@@ -1,5 +1,6 @@
 import type { Request } from '../../wire/envelope.ts';
 import { isObject, type JsonObject, parseJson, writeJson } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type RpcError, type RpcOutcome, readRpcOutcome, rpcRequest } from '../json-rpc.ts';
 import { fromRestError } from './errors.ts';
@@ -33,7 +34,7 @@ export function writeCall(
     [extensionsHeaderOf(version)]: extensions,
   };
   if (binding === 'JSONRPC') {
-    const body = writeJson(rpcRequest(1, rpcNameOf(method, version) as string, { ...params, tenant }));
+    const body = writeJson(rpcRequest(1, rpcNameOf(method, version) as string, merged(params, { tenant })));
     return { method: 'POST', target: path + query, headers, body: Buffer.from(body) };
   }
   const route = restRouteOf(method, version);

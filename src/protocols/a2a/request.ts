@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
 import { type Message, OUR_METADATA, readId, readMessage, requireId, withoutOurs } from './message.ts';
@@ -55,12 +56,11 @@ export function readSend(params: JsonObject): SendRequest {
   }
   message.metadata = withoutOurs(message.metadata);
   return {
-    params: {
-      ...fields,
+    params: merged(fields, {
       message,
       configuration: fields.configuration === undefined ? undefined : configuration,
       metadata: withoutOurs(fields.metadata),
-    },
+    }),
     tenant: readId(tenant, 'tenant'),
     narrow: readNarrow(isObject(fields.metadata) ? fields.metadata[OUR_METADATA] : undefined),
     push: push === undefined ? undefined : readPushConfig(push),

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
 import { type Message, readId, readList, readMessage, readParts, requireId, withoutOurs } from './message.ts';
@@ -62,33 +63,32 @@ export function readUpdate(value: Json | undefined): Update {
   const event = readEventFields(fields[kind]);
   const ids = { taskId: requireId(event.taskId, 'taskId'), contextId: readId(event.contextId, 'contextId') };
   return kind === 'statusUpdate'
-    ? { statusUpdate: { ...event, ...ids, status: readStatus(event.status) } }
-    : { artifactUpdate: { ...event, ...ids, artifact: readArtifact(event.artifact) } };
+    ? { statusUpdate: merged(event, { ...ids, status: readStatus(event.status) }) }
+    : { artifactUpdate: merged(event, { ...ids, artifact: readArtifact(event.artifact) }) };
 }
 
 export function readTask(value: Json | undefined): Task {
   const fields = readTaskFields(value);
-  return {
-    ...fields,
+  return merged(fields, {
     id: requireId(fields.id, 'id'),
     contextId: readId(fields.contextId, 'contextId'),
     status: readStatus(fields.status),
     artifacts:
       fields.artifacts === undefined ? undefined : readList(fields.artifacts, 'artifacts').map(readArtifact),
     history: fields.history === undefined ? undefined : readList(fields.history, 'history').map(readMessage),
-  };
+  });
 }
 
 function readStatus(value: Json | undefined): Status {
   const fields = readStatusFields(value);
   const { message } = fields;
   const state = readState(fields.state);
-  return { ...fields, state, message: message === undefined ? undefined : readMessage(message) };
+  return merged(fields, { state, message: message === undefined ? undefined : readMessage(message) });
 }
 
 function readArtifact(value: Json | undefined): Artifact {
   const fields = readArtifactFields(value);
-  return { ...fields, parts: readParts(fields.parts) };
+  return merged(fields, { parts: readParts(fields.parts) });
 }
 
 export function statusOf({ task, statusUpdate }: Update): Status | undefined {
@@ -131,13 +131,13 @@ export function renameUpdate({ task, message, statusUpdate, artifactUpdate }: Up
     const contextId = task.contextId && to.context;
     const history = task.history?.map((each) => renameMessage(each, to));
     const [status, metadata] = [renameStatus(task.status, to), withoutOurs(task.metadata)];
-    return { task: { ...task, id: to.task, contextId, status, history, metadata } };
+    return { task: merged(task, { id: to.task, contextId, status, history, metadata }) };
   }
   const metadata = withoutOurs((statusUpdate ?? artifactUpdate)?.metadata);
   const ids = { taskId: to.task, contextId: to.context, metadata };
   if (statusUpdate)
-    return { statusUpdate: { ...statusUpdate, ...ids, status: renameStatus(statusUpdate.status, to) } };
-  return { artifactUpdate: artifactUpdate && { ...artifactUpdate, ...ids } };
+    return { statusUpdate: merged(statusUpdate, { ...ids, status: renameStatus(statusUpdate.status, to) }) };
+  return { artifactUpdate: artifactUpdate && merged(artifactUpdate, { ...ids }) };
 }
 
 function renameStatus(status: Status, to: Renaming): Status {
@@ -145,11 +145,10 @@ function renameStatus(status: Status, to: Renaming): Status {
 }
 
 function renameMessage(message: Message, to: Renaming): Message {
-  return {
-    ...message,
+  return merged(message, {
     metadata: withoutOurs(message.metadata),
     taskId: message.taskId && to.task,
     contextId: message.contextId && to.context,
     referenceTaskIds: message.referenceTaskIds?.flatMap((id) => to.related.get(id) ?? []),
-  };
+  });
 }

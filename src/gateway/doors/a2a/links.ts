@@ -3,6 +3,7 @@ import { noSuchTask } from '../../../rules/situation.ts';
 import { type Draft, type Key, keys, ownedBy, type State } from '../../../rules/state.ts';
 import { digest } from '../../../wire/digest.ts';
 import { isId } from '../../../wire/envelope.ts';
+import { merged } from '../../../wire/merged.ts';
 
 /** Callers see only our task and context ids. These rows map them to the callee's own. */
 
@@ -59,7 +60,7 @@ export class Links {
     const row = draft.get(key);
     const stored = row?.link as TaskLink | undefined;
     if (hasEnded(stored?.state)) return !hasEnded(link.state) || link.state === stored?.state;
-    if (row) draft.set(key, { ...row, link });
+    if (row) draft.set(key, merged(row, { link }));
     const { upstreamContext, replica } = link;
     if (upstreamContext !== undefined && (isNewContext || replica !== undefined))
       draft.set(this.#contextKey(link.context), { upstreamContext, replica });

@@ -14,6 +14,7 @@ import type { Response } from '../../../transport/message.ts';
 import { isId } from '../../../wire/envelope.ts';
 import { newId } from '../../../wire/environment.ts';
 import { isObject, type Json, type JsonObject } from '../../../wire/json.ts';
+import { merged } from '../../../wire/merged.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import type { Visit } from '../door.ts';
 import { reach } from './card.ts';
@@ -60,7 +61,7 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
           narrowing: narrow === undefined ? undefined : parseNarrowing(narrow),
           bytes: request.body.length,
           references: referencesIn(params),
-          content: { ...params, message: { ...message, messageId: undefined }, narrow },
+          content: merged(params, { message: { ...message, messageId: undefined }, narrow }),
           value: each.agents.get(caller.actor.name)?.calls.get(name)?.takes && valueOfParts(message.parts),
         },
         // A2A's own id for a message is the one that a client keeps when it retries.
@@ -101,18 +102,16 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
     const shown = await pipeline.show(delivery.session, params, verdict);
     const base = shown.kind === 'fitted' ? underContract(params, shown.value, freshId) : shown.content;
     const referenceTaskIds = related.size > 0 ? [...related.keys()] : undefined;
-    return {
-      ...base,
-      message: {
-        ...base.message,
+    return merged(base, {
+      message: merged(base.message, {
         taskId: link.upstreamTask,
         contextId: message.contextId && link.upstreamContext,
         referenceTaskIds,
-      },
+      }),
       configuration: webhook
         ? { ...base.configuration, taskPushNotificationConfig: webhook }
         : base.configuration,
-    };
+    });
   };
   const acts = callee.calls.size > 0 || Object.keys(callee.ceiling.tools ?? {}).length > 0;
   const { label, expiresAt, grant, fitted } = verdict;
