@@ -51,7 +51,7 @@ async function turn(contender: Contender, connections: number, durationMs: numbe
     cpuUs: processes.length > 0 ? (after.cpuUs - before.cpuUs) / operations : undefined,
     p50Ms: percentile(timesMs, 0.5) as number,
     p99Ms: percentile(timesMs, 0.99) as number,
-    memoryMiB: contender.processes?.length ? after.memoryBytes / MIB : undefined,
+    memoryMiB: contender.processes?.length && after.memoryBytes > 0 ? after.memoryBytes / MIB : undefined,
   };
 }
 

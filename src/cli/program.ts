@@ -94,10 +94,36 @@ define(program, 'apply', 'load the changed policy and lock file into the running
   async (options) => (await import('./commands/apply.ts')).apply(options),
 );
 
+define(
+  program,
+  'deploy <folder>',
+  'write Kubernetes manifests that keep agents from going around the gateway',
+  'deploy out --image firebreak:0.1.0 --agent writer=writer:1.4',
+)
+  .requiredOption('--image <image>', "Firebreak's image, for the sidecars")
+  .requiredOption('--agent <name=image>', 'an agent and its image; repeat for each', addParam)
+  .option('--namespace <name>', 'where the agents and the gateways run', 'firebreak')
+  .option('--release <name>', "the gateways' Helm release", 'firebreak')
+  .option('--vault <url>', 'keys are in HashiCorp Vault, and not in Secrets')
+  .option('--no-cilium', 'plain network policies only, which cannot limit DNS or name hosts')
+  .action(async (folder, options) => (await import('./commands/deploy.ts')).deploy(folder, options));
+
 program.commandsGroup('Run:');
 
-define(program, 'serve', 'run the gateway', 'serve --port 7400')
-  .option('--port <number>', 'the port on loopback (default: any free one)', port)
+function defineListening(usage: string, description: string, example: string): Command {
+  return define(program, usage, description, example)
+    .option('--tls-cert <file>', 'listen with TLS; the files may be replaced while it runs')
+    .option('--tls-key <file>', "that certificate's key")
+    .option('--tls-client-ca <file>', 'let in only callers with a certificate from this authority')
+    .option('--behind-proxy', 'a proxy ends TLS for it');
+}
+
+defineListening('serve', 'run the gateway', 'serve --port 7400')
+  .option('--port <number>', 'the port (default: any free one)', port)
+  .option('--host <address>', 'the address to listen at (default: 127.0.0.1)')
+  .option('--public-url <url>', 'where others reach it')
+  .option('--access-team <url>', 'let in only what came through this Cloudflare Access team')
+  .option('--access-audience <tag>', "that Access application's AUD tag")
   .addOption(
     new Option('--log <level>', 'what to log; `trace` adds all that servers print')
       .choices(['silent', 'error', 'info', 'debug', 'trace'])
@@ -111,8 +137,7 @@ define(program, 'move-store', 'move a SQLite store to PostgreSQL', 'move-store -
   .option('--from <path>', 'the SQLite store (default: the one in the home folder)')
   .action(async (options) => (await import('./commands/move-store.ts')).moveStore(options));
 
-define(
-  program,
+defineListening(
   'sidecar',
   'hold the key of an unchanged agent, and sign and verify for it',
   'sidecar --as writer --forward http://127.0.0.1:5102',

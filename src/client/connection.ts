@@ -15,6 +15,7 @@ import { GATEWAY } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
+import { withAccessToken } from './access-token.ts';
 
 export interface ConnectOptions {
   /** A principal's or agent's name; or, for a child key, `parent/child`. */
@@ -63,7 +64,7 @@ export class Connection {
     readonly http: HttpClient,
     private readonly fixedGateways: readonly string[] | undefined,
   ) {
-    this.channel = new Channel(ring, http.send, systemEnvironment);
+    this.channel = new Channel(ring, withAccessToken(http.send), systemEnvironment);
   }
 
   static async open({

@@ -21,7 +21,7 @@ import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
 import { Sequencer } from './audit/sequencer.ts';
 import { type Caller, callerOf } from './caller.ts';
-import { CALLBACKS, takeNotification } from './doors/a2a/notification.ts';
+import { CALLBACKS, findSubscription, takeNotification } from './doors/a2a/notification.ts';
 import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
 
@@ -158,6 +158,12 @@ export class Gateway implements Service {
       return this.refuse(asRefusal(error, this.report), request);
     }
     return authentic.answer(await this.#serve(caller, request));
+  }
+
+  /** Refuses a request unless its head shows a certified key, or a callback's secret. */
+  async recognise(head: Request): Promise<void> {
+    if (head.target.startsWith(CALLBACKS)) await findSubscription(this.services, head);
+    else this.#channel.signerOf(head.headers);
   }
 
   /** For a sender that is not known. It is told nothing about the policy, and leaves nothing in the store. */

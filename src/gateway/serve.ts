@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Policy } from '../rules/policy/policy.ts';
-import { type Listening, listen, requestListener } from '../transport/http-server.ts';
+import { type Listening, LOOPBACK, listen } from '../transport/http-server.ts';
+import type { TlsFiles } from '../transport/tls.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
+import type { AccessApplication } from './edge/cloudflare-access.ts';
+import { atEdge } from './edge/edge.ts';
 import type { Pipeline } from './pipeline.ts';
 import { prepareGateway, type RunOptions } from './run.ts';
 import type { Log } from './watching/log.ts';
@@ -10,6 +13,12 @@ import { watch } from './watching/watch.ts';
 
 export interface ServeOptions extends RunOptions {
   readonly port?: number | undefined;
+  readonly host?: string | undefined;
+  readonly tls?: TlsFiles | undefined;
+  /** The origin at which others reach it. Agent Cards and webhook callbacks name it. */
+  readonly publicUrl?: string | undefined;
+  readonly isBehindProxy?: boolean | undefined;
+  readonly access?: AccessApplication | undefined;
   readonly log?: Log | undefined;
 }
 
@@ -19,12 +28,14 @@ export interface Serving extends Listening {
 }
 
 const DRAIN_POLL_MS = 100;
+const EVERY_ADDRESS = /(?<=\/\/)(0\.0\.0\.0|\[::\])/;
 
 /** A gateway on a port, which the project's other commands find through the home folder. */
 export async function serve(options: ServeOptions): Promise<Serving> {
-  const { project, port, report } = options;
+  const { project, port, host, tls, publicUrl, isBehindProxy = false, access, report } = options;
+  const checkAccess = access && (await import('./edge/cloudflare-access.ts')).accessCheck(access);
   let listening: Listening | undefined;
-  const prepared = await prepareGateway(options, () => listening?.url ?? '');
+  const prepared = await prepareGateway(options, () => publicUrl ?? listening?.url ?? '');
   const watched = await watch(prepared.gateway, options.log);
   const close = async (): Promise<void> => {
     await project.home.forgetGateway(process.pid);
@@ -34,10 +45,17 @@ export async function serve(options: ServeOptions): Promise<Serving> {
   };
 
   try {
+    const listener = atEdge(watched, {
+      isBehindProxy,
+      checkAccess,
+      recognise: (head) => prepared.gateway.recognise(head),
+    });
     // The port comes first: a gateway that cannot have it must not change the policy under the one that does.
-    listening = await listen(requestListener(watched), port);
+    listening = await listen(listener, port, host, tls);
     await prepared.start();
-    const about = { url: listening.url, pid: process.pid, startedAt: systemEnvironment.now() };
+    // Commands on this machine go past a proxy where they can, so that `halt` works while it is down.
+    const url = ((tls || access) && publicUrl) || listening.url.replace(EVERY_ADDRESS, LOOPBACK);
+    const about = { url, pid: process.pid, startedAt: systemEnvironment.now() };
     const note = ({ principals }: Policy): Promise<void> =>
       project.home.noteGateway({ ...about, principals: [...principals.keys()] });
     const { policies } = prepared.gateway.services.pipeline;

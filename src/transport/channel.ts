@@ -69,17 +69,8 @@ export class Channel {
 
   /** The first gate. */
   authenticate(request: Request): Authentic {
-    const envelope = request.headers[ENVELOPE_HEADER];
-    if (envelope === undefined) {
-      throw new Refusal(
-        'unsigned',
-        'The request is not signed.',
-        'Send it through a Firebreak sidecar or the SDK.',
-      );
-    }
-    const jws = splitJws(envelope);
-    const { certified, verifier, reverse } = this.#keyOf(jws.keyId, request.headers);
-    const claims = readRequestClaims(verifyJws(jws, 'firebreak-request', verifier), request);
+    const { certified, verifier, reverse, payload } = this.#open(request.headers);
+    const claims = readRequestClaims(payload, request);
     if (claims.from !== certified.name)
       throw new Refusal('bad_signature', 'The signer is not the named sender.');
     if (!isInDate(certified, claims.time)) throw new Refusal('bad_certificate', 'The key is out of date.');
@@ -93,6 +84,22 @@ export class Channel {
         return signAnswer(response, claims.nonce, ours.signer, chainOf(ours));
       },
     };
+  }
+
+  /** Who signed the envelope. That is known before the body is read, and says nothing about it. */
+  signerOf(headers: Headers): CertifiedKey {
+    return this.#open(headers).certified;
+  }
+
+  #open(headers: Headers): PeerKey & { readonly payload: ReturnType<typeof verifyJws> } {
+    const envelope = headers[ENVELOPE_HEADER];
+    if (envelope === undefined) {
+      const remedy = 'Send it through a Firebreak sidecar or the SDK.';
+      throw new Refusal('unsigned', 'The request is not signed.', remedy);
+    }
+    const jws = splitJws(envelope);
+    const { certified, verifier, reverse } = this.#keyOf(jws.keyId, headers);
+    return { certified, verifier, reverse, payload: verifyJws(jws, 'firebreak-request', verifier) };
   }
 
   /** Signs a request, sends it and verifies its answer. */
@@ -194,6 +201,7 @@ function chainOf({ certified }: WorkingKey): Headers {
 }
 
 const REMEDIES: Partial<Record<RefusalCode, string>> = {
+  access_denied: "Use the gateway's public address, with a service token.",
   too_large: 'Send less.',
   overloaded: 'Try again shortly.',
   store_unavailable: 'Try again later.',

@@ -1,11 +1,13 @@
 import { Readable } from 'node:stream';
+import { createSecureContext, rootCertificates } from 'node:tls';
 import { createParser } from 'eventsource-parser';
-import { Agent, type Dispatcher } from 'undici';
+import { Agent, buildConnector, type Dispatcher } from 'undici';
 import type { Headers } from '../wire/envelope.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Cancellation } from './cancellation.ts';
 import type { Destination, Response, Send, ServerEvent } from './message.ts';
+import { outboundTls, type Pems, type TlsFiles } from './tls.ts';
 
 export interface HttpClient {
   readonly send: Send;
@@ -14,7 +16,9 @@ export interface HttpClient {
 
 /** Follows no redirect and retries nothing. */
 export function httpClient(options: Agent.Options = {}): HttpClient {
+  const tls = outboundTls();
   const agent = new Agent({
+    connect: tls && connectorFor(tls),
     connectTimeout: LIMITS.connectMs,
     maxHeaderSize: LIMITS.headerBytes,
     ...options,
@@ -37,6 +41,19 @@ export function httpClient(options: Agent.Options = {}): HttpClient {
         );
       }),
     close: () => agent.destroy(),
+  };
+}
+
+function connectorFor(tls: TlsFiles): buildConnector.connector {
+  let made: { readonly pems: Pems; readonly connect: buildConnector.connector } | undefined;
+  return (options, connected) => {
+    const pems = tls.current();
+    if (made?.pems !== pems) {
+      const ca = pems.ca === undefined ? undefined : [...rootCertificates, pems.ca];
+      const secureContext = createSecureContext({ ...pems, ca });
+      made = { pems, connect: buildConnector({ secureContext, timeout: LIMITS.connectMs }) };
+    }
+    made.connect(options, connected);
   };
 }
 

@@ -1,5 +1,11 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestListener,
+  type Server,
+  type ServerResponse,
+} from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Headers, Request } from '../wire/envelope.ts';
 import { LIMITS } from '../wire/limits.ts';
@@ -14,6 +20,7 @@ import {
   type StreamResponse,
   type WholeResponse,
 } from './message.ts';
+import type { TlsFiles } from './tls.ts';
 
 export interface Service {
   readonly handle: Handler;
@@ -31,22 +38,43 @@ export const LOOPBACK = '127.0.0.1';
 /** Longer than clients and load balancers keep an idle connection, so that we never close one under them. */
 const KEEP_ALIVE_MS = 65_000;
 const HEARTBEAT_MS = 15_000;
+const SERVER_OPTIONS = { maxHeaderSize: LIMITS.headerBytes, keepAliveTimeout: KEEP_ALIVE_MS };
 
-export async function listen(listener: RequestListener, port = 0, host = LOOPBACK): Promise<Listening> {
-  const server = createServer(
-    { maxHeaderSize: LIMITS.headerBytes, keepAliveTimeout: KEEP_ALIVE_MS },
-    listener,
-  );
+export async function listen(
+  listener: RequestListener,
+  port = 0,
+  host = LOOPBACK,
+  tls?: TlsFiles,
+): Promise<Listening> {
+  const server = tls ? await secureServer(listener, tls) : createServer(SERVER_OPTIONS, listener);
   await once(server.listen(port, host), 'listening');
   const { address, family, port: bound } = server.address() as AddressInfo;
   return {
-    url: `http://${family === 'IPv6' ? `[${address}]` : address}:${bound}`,
+    url: `${tls ? 'https' : 'http'}://${family === 'IPv6' ? `[${address}]` : address}:${bound}`,
     async close(): Promise<void> {
       const closed = once(server.close(), 'close');
       server.closeAllConnections();
       await closed;
     },
   };
+}
+
+/** With a `ca`, a caller without a certificate from it fails in the handshake. */
+async function secureServer(listener: RequestListener, tls: TlsFiles): Promise<Server> {
+  const https = await import('node:https');
+  let pems = tls.current();
+  const options = {
+    ...SERVER_OPTIONS,
+    ...pems,
+    requestCert: pems.ca !== undefined,
+    handshakeTimeout: LIMITS.connectMs,
+  };
+  const server = https.createServer(options, listener);
+  return server.prependListener('connection', () => {
+    const latest = tls.current();
+    if (latest !== pems) server.setSecureContext(latest);
+    pems = latest;
+  });
 }
 
 export function requestListener(service: Service): RequestListener {
@@ -82,8 +110,12 @@ async function serve(service: Service, incoming: IncomingMessage, outgoing: Serv
     });
   }
   if ('events' in response) return writeStream(response, outgoing);
-  outgoing.writeHead(response.status, merged(response.headers, { 'content-length': response.body.length }));
-  outgoing.end(response.body);
+  writeWhole(response, outgoing);
+}
+
+export function writeWhole({ status, headers, body }: WholeResponse, outgoing: ServerResponse): void {
+  outgoing.writeHead(status, merged(headers, { 'content-length': body.length }));
+  outgoing.end(body);
 }
 
 /** Past the limit the rest is read and dropped, so that the sender gets to see the refusal. */

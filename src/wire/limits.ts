@@ -11,6 +11,10 @@ export const LIMITS = {
   bodyBytes: 16 * MIB,
   /** All headers of one request, certificates included. */
   headerBytes: 64 * KIB,
+  /** A body that the gateway reads before it knows the sender. */
+  strangerBytes: 64 * KIB,
+  /** Failed authentications from one remote address in a second, after which its strangers are shed unread. */
+  strangerFailuresPerSecond: 50,
   /** Nesting of arrays and objects in one message. */
   jsonDepth: 128,
   /** A task, context, message or action id. */

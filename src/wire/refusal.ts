@@ -1,6 +1,7 @@
 /** Every refusal code, with the gate or rule that gives it. `docs/refusals.md` is made from this table. */
 export const REFUSALS = {
   unsigned: { rule: 'signature', status: 401, meaning: 'The request has no envelope.' },
+  access_denied: { rule: 'signature', status: 401, meaning: 'Cloudflare Access has not vouched for it.' },
   bad_signature: { rule: 'signature', status: 401, meaning: 'The envelope does not fit its key or request.' },
   bad_certificate: { rule: 'signature', status: 401, meaning: 'The key does not chain to the root.' },
   key_revoked: { rule: 'signature', status: 401, meaning: 'The key, or one above it, is revoked.' },

@@ -10,6 +10,10 @@ export class Rig {
   readonly project = new TestProject();
   /** By action id: how often the tool has run. */
   readonly effects = new Map<string, number>();
+  /** The actions that the gateway hung up on. */
+  readonly brokenOff: string[] = [];
+  /** The tool answers calls only once this has resolved. */
+  holding: Promise<void> | undefined;
   session: string;
   #worker: Connection;
   #alice: Connection;
@@ -58,7 +62,7 @@ intents:
   }
 
   /** Gives `done`, or the refusal's code and, if it tells one, the action's state. */
-  async post(action: string): Promise<string> {
+  async post(action: string, worker = this.#worker): Promise<string> {
     const body = jsonBody({
       jsonrpc: '2.0',
       id: 1,
@@ -67,7 +71,7 @@ intents:
     });
     const request = { method: 'POST', target: '/mcp/ledger', headers: JSON_HEADERS, body };
     try {
-      const response = await this.#worker.send(request, { session: this.session, action });
+      const response = await worker.send(request, { session: this.session, action });
       const { result, error } = JSON.parse(response.body.toString());
       const refusal = error?.data ?? result._meta?.['firebreak/refusal'];
       return refusal ? `${refusal.code} ${refusal.details.state ?? ''}`.trim() : 'done';
@@ -77,11 +81,12 @@ intents:
   }
 
   /** How often the log says that each action was admitted. */
-  async admissions() {
+  async admissions(only?: string) {
     const counts = new Map<string, number>();
     for (let query = ''; ; ) {
       const { items, next } = await this.admin('GET', `/admin/audit${query}`);
-      for (const { kind, outcome, action } of items.map(({ record }) => JSON.parse(record))) {
+      for (const { kind, outcome, action, session } of items.map(({ record }) => JSON.parse(record))) {
+        if (only !== undefined && session !== only) continue;
         if (kind === 'call' && outcome === 'allowed') counts.set(action, (counts.get(action) ?? 0) + 1);
       }
       if (next === undefined) return counts;
@@ -96,6 +101,8 @@ intents:
     const { id, method, params } = JSON.parse(Buffer.concat(chunks).toString());
     const action = params?.arguments?.action;
     if (method === 'tools/call') this.effects.set(action, (this.effects.get(action) ?? 0) + 1);
+    response.on('close', () => response.writableEnded || this.brokenOff.push(action));
+    if (method === 'tools/call') await this.holding;
     const result = {
       initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} } },
       'tools/list': { tools: [{ name: 'post', inputSchema: { type: 'object' } }] },

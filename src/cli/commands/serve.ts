@@ -1,22 +1,30 @@
 import type { Level } from 'pino';
 import { Project } from '../../gateway/project.ts';
-import { serve as startGateway } from '../../gateway/serve.ts';
+import { type ServeOptions, serve as startGateway } from '../../gateway/serve.ts';
 import { Log } from '../../gateway/watching/log.ts';
-import type { CommonOptions } from '../options.ts';
+import { LOOPBACK } from '../../transport/http-server.ts';
+import { isLoopback } from '../../transport/tls.ts';
+import { type ExposureOptions, originOf, tlsFor } from '../exposure.ts';
+import { BadUse, type CommonOptions } from '../options.ts';
 import { printResult, untilInterrupted } from '../terminal.ts';
 
-export async function serve(
-  options: CommonOptions & {
-    readonly port?: number;
-    readonly store?: string;
-    readonly log: Level | 'silent';
-  },
-): Promise<void> {
+interface Options extends CommonOptions, ExposureOptions {
+  readonly port?: number;
+  readonly host?: string;
+  readonly publicUrl?: string;
+  readonly accessTeam?: string;
+  readonly accessAudience?: string;
+  readonly store?: string;
+  readonly log: Level | 'silent';
+}
+
+export async function serve(options: Options): Promise<void> {
+  const network = networkOf(options);
   const interrupted = untilInterrupted();
   const log = new Log(options.log);
   const { url, close, drain } = await startGateway({
     project: new Project(options.policy),
-    port: options.port,
+    ...network,
     store: options.store,
     log,
     report: log.report,
@@ -26,4 +34,23 @@ export async function serve(
   // Ctrl-C, or a second signal, does not wait.
   if ((await interrupted) === 'SIGTERM') await Promise.race([drain(), untilInterrupted()]);
   await close();
+}
+
+function networkOf(options: Options): Partial<ServeOptions> {
+  const { port, host = LOOPBACK, behindProxy, accessTeam: team, accessAudience: audience } = options;
+  const tls = tlsFor(host, options);
+  if ((team !== undefined || audience !== undefined) && !(team && audience)) {
+    throw new BadUse('Cloudflare Access needs both --access-team and --access-audience.');
+  }
+  if (options.publicUrl === undefined && (behindProxy || team || !isLoopback(host))) {
+    throw new BadUse('Say with --public-url where others reach this gateway.');
+  }
+  return {
+    port,
+    host,
+    tls,
+    isBehindProxy: behindProxy,
+    publicUrl: options.publicUrl === undefined ? undefined : originOf('--public-url', options.publicUrl),
+    access: team && audience ? { team: originOf('--access-team', team), audience } : undefined,
+  };
 }

@@ -1,17 +1,17 @@
 import { type SidecarOptions, startSidecar } from '../../client/sidecar/sidecar.ts';
+import { isLoopback } from '../../transport/tls.ts';
 import { isId } from '../../wire/envelope.ts';
 import { actingAs } from '../acting.ts';
+import { type ExposureOptions, tlsFor } from '../exposure.ts';
 import { BadUse, type CommonOptions } from '../options.ts';
 import { printResult, report, untilInterrupted } from '../terminal.ts';
 
-interface Options extends CommonOptions {
+interface Options extends CommonOptions, ExposureOptions {
   readonly session?: string;
   readonly forward?: string;
   readonly listen?: string;
   readonly port?: number;
 }
-
-const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export async function sidecar(options: Options): Promise<void> {
   const { as, session, port, forward } = options;
@@ -49,10 +49,17 @@ async function inboundFor(
     throw new BadUse('--forward takes a full address, such as http://127.0.0.1:5101.');
   }
   const address = options.listen ?? (await addressInPolicy(name, options));
-  requireLoopback(address);
+  if (!/^https?:/i.test(address) || !URL.canParse(address))
+    throw new BadUse(`${address} is not an HTTP address.`);
+  const tls = tlsFor(new URL(address).hostname, options);
+  if (/^https:/i.test(address) !== (tls !== undefined)) {
+    throw new BadUse(
+      'An https address goes with --tls-cert and --tls-key, and an http address without them.',
+    );
+  }
   if (new URL(address).origin === new URL(forward).origin)
     throw new BadUse(`The sidecar takes ${address}. Move the agent to another port.`);
-  return { address, forward };
+  return { address, forward, tls };
 }
 
 async function addressInPolicy(name: string, options: Options): Promise<string> {
@@ -66,6 +73,6 @@ async function addressInPolicy(name: string, options: Options): Promise<string> 
 
 export function requireLoopback(address: string): void {
   const { protocol, hostname } = URL.canParse(address) ? new URL(address) : ({} as URL);
-  if (protocol !== 'http:' || !LOOPBACK_HOST.test(hostname))
+  if (protocol !== 'http:' || !isLoopback(hostname))
     throw new BadUse(`The sidecar listens with plain HTTP on loopback only, and so not at ${address}.`);
 }

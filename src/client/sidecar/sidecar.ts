@@ -1,6 +1,7 @@
 import { type Listening, listen, requestListener, type Service } from '../../transport/http-server.ts';
 import { refusalResponse } from '../../transport/message.ts';
 import { inOwnProtocol } from '../../transport/refusal-forms.ts';
+import type { TlsFiles } from '../../transport/tls.ts';
 import { digest } from '../../wire/digest.ts';
 import type { Request } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
@@ -22,7 +23,9 @@ export interface SidecarOptions {
   /** The secret in the outbound address. Default: a new one. */
   readonly secret?: string | undefined;
   /** Listen at `address`, and guard the agent at `forward`. */
-  readonly inbound?: { readonly address: string; readonly forward: string } | undefined;
+  readonly inbound?:
+    | { readonly address: string; readonly forward: string; readonly tls?: TlsFiles | undefined }
+    | undefined;
   readonly report: Report;
 }
 
@@ -58,6 +61,7 @@ export async function startInbound(
   address: string,
   deliver: Deliver,
   report: Report,
+  tls?: TlsFiles,
 ): Promise<Listening> {
   const { hostname, port } = new URL(address);
   const replays = await ReplayGuard.open(
@@ -65,7 +69,12 @@ export async function startInbound(
     systemEnvironment,
   );
   const guard = new Guard(connection, replays, deliver, report);
-  return listen(requestListener(guard), Number(port || 80), hostname.replace(/^\[|\]$/g, ''));
+  return listen(
+    requestListener(guard),
+    Number(port || (tls ? 443 : 80)),
+    hostname.replace(/^\[|\]$/g, ''),
+    tls,
+  );
 }
 
 /** Its `url` is the agent's way out, and holds the secret. */
@@ -76,7 +85,13 @@ export async function startSidecar(options: SidecarOptions): Promise<Listening> 
   const close = async (): Promise<void> => void (await Promise.all([outward.close(), inward?.close()]));
   try {
     if (inbound)
-      inward = await startInbound(connection, inbound.address, outward.deliverTo(inbound.forward), report);
+      inward = await startInbound(
+        connection,
+        inbound.address,
+        outward.deliverTo(inbound.forward),
+        report,
+        inbound.tls,
+      );
   } catch (error) {
     await close();
     throw error;

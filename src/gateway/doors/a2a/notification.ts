@@ -25,11 +25,7 @@ export async function takeNotification(
   cancellation: Cancellation,
 ): Promise<Response> {
   try {
-    const [, session, task = '', secret = ''] = CALLBACK.exec(request.target) ?? [];
-    const row =
-      session === undefined ? undefined : await services.reader.fetch(pushRows.subscription(session, task));
-    // Digests are compared, so that the time taken says nothing about the secret.
-    if (request.method !== 'POST' || !row || digest(row.secret) !== digest(secret)) throw noSuchTask();
+    const { row, task } = await findSubscription(services, request);
     if (row.hooks.length > 0)
       await relayNotification(
         services,
@@ -45,6 +41,18 @@ export async function takeNotification(
       new Refusal(asRefusal(error, services.report).code, 'The notification was not taken.'),
     );
   }
+}
+
+export async function findSubscription(
+  services: Services,
+  request: Request,
+): Promise<{ row: Subscription; task: string }> {
+  const [, session, task = '', secret = ''] = CALLBACK.exec(request.target) ?? [];
+  const row =
+    session === undefined ? undefined : await services.reader.fetch(pushRows.subscription(session, task));
+  // Digests are compared, so that the time taken says nothing about the secret.
+  if (request.method !== 'POST' || !row || digest(row.secret) !== digest(secret)) throw noSuchTask();
+  return { row, task };
 }
 
 async function relayNotification(

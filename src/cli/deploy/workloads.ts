@@ -1,0 +1,159 @@
+import { APPARMOR_PROFILE } from './apparmor.ts';
+import { AGENT_PORT, GATEWAY_PORT, labels, OUTBOUND_PORT, type Plan, type Pod } from './plan.ts';
+
+const HOME = '/var/lib/firebreak';
+const TLS = '/etc/tls';
+const SIDECAR_USER = 10001;
+const AGENT_USER = 10002;
+const GROUP_MAY_READ = 0o440;
+
+/** A StatefulSet, because the sidecar's replay guard must outlive its pod. */
+export function workloadOf(plan: Plan, pod: Pod): object[] {
+  const { name, service } = pod;
+  const selector = labels('agent', name);
+  const metadata = { name, namespace: plan.namespace, labels: selector };
+  const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '16Mi' } } };
+  const set = {
+    apiVersion: 'apps/v1',
+    kind: 'StatefulSet',
+    metadata,
+    spec: {
+      replicas: 1,
+      serviceName: service?.name ?? name,
+      selector: { matchLabels: selector },
+      template: { metadata: { labels: selector }, spec: podSpec(plan, pod) },
+      volumeClaimTemplates: [
+        { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'home' }, spec: claim },
+      ],
+    },
+  };
+  if (!service) return [set];
+  const spec = { selector, ports: [{ name: 'https', port: service.port }] };
+  return [set, { apiVersion: 'v1', kind: 'Service', metadata: { ...metadata, name: service.name }, spec }];
+}
+
+function podSpec(plan: Plan, pod: Pod): object {
+  const secret = (suffix: string, more: object = {}): object => ({
+    secret: { secretName: `${pod.name}-${suffix}`, defaultMode: GROUP_MAY_READ, ...more },
+  });
+  const keys = [
+    { name: 'working-key', emptyDir: { medium: 'Memory', sizeLimit: '1Mi' } },
+    { name: 'identity', ...secret('sidecar', { items: [{ key: 'identity.json', path: 'identity.json' }] }) },
+  ];
+  return {
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    hostNetwork: false,
+    hostPID: false,
+    hostIPC: false,
+    shareProcessNamespace: false,
+    // Only whole names may be looked up, so no search domain is tried first.
+    dnsConfig: { options: [{ name: 'ndots', value: '1' }] },
+    securityContext: {
+      runAsNonRoot: true,
+      fsGroup: SIDECAR_USER,
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+    initContainers: [sidecar(plan, pod)],
+    containers: [agentContainer(pod)],
+    volumes: [
+      { name: 'tmp', emptyDir: { sizeLimit: '1Gi' } },
+      { name: 'tls', ...secret('tls') },
+      { name: 'authority', ...secret('tls', { items: [{ key: 'ca.crt', path: 'ca.crt' }] }) },
+      ...(plan.vault ? [] : keys),
+    ],
+  };
+}
+
+function lockedDown(user: number, appArmorProfile: object): object {
+  return {
+    runAsUser: user,
+    runAsGroup: user,
+    privileged: false,
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ['ALL'] },
+    appArmorProfile,
+  };
+}
+
+function fromSecret(secret: string, key: string, name = key): object {
+  return { name, valueFrom: { secretKeyRef: { name: secret, key } } };
+}
+
+function sidecar({ image, gatewayHost, vault }: Plan, { agent, name, service }: Pod): object {
+  const keys = `${HOME}/keys/parties/${agent.name}`;
+  const inbound = service && [
+    `--listen=https://0.0.0.0:${service.port}`,
+    `--forward=http://127.0.0.1:${AGENT_PORT}`,
+    `--tls-cert=${TLS}/tls.crt`,
+    `--tls-key=${TLS}/tls.key`,
+    `--tls-client-ca=${TLS}/ca.crt`,
+  ];
+  const inVault = vault && [
+    { name: 'FIREBREAK_VAULT', value: vault.href },
+    fromSecret(`${name}-sidecar`, 'VAULT_TOKEN'),
+  ];
+  const inFiles = [
+    { name: 'working-key', mountPath: keys },
+    { name: 'identity', mountPath: `${keys}/identity.json`, subPath: 'identity.json', readOnly: true },
+  ];
+  return {
+    name: 'sidecar',
+    image,
+    restartPolicy: 'Always',
+    args: ['sidecar', `--as=${agent.name}`, `--port=${OUTBOUND_PORT}`, ...(inbound ?? [])],
+    env: [
+      { name: 'FIREBREAK_GATEWAY', value: `https://${gatewayHost}:${GATEWAY_PORT}` },
+      { name: 'FIREBREAK_TLS_CERT', value: `${TLS}/tls.crt` },
+      { name: 'FIREBREAK_TLS_KEY', value: `${TLS}/tls.key` },
+      { name: 'FIREBREAK_TLS_CA', value: `${TLS}/ca.crt` },
+      fromSecret(`${name}-sidecar`, 'FIREBREAK_SIDECAR_SECRET'),
+      ...(inVault ?? []),
+    ],
+    startupProbe: service && { tcpSocket: { port: service.port }, periodSeconds: 1, failureThreshold: 60 },
+    resources: { requests: { cpu: '50m', memory: '96Mi' }, limits: { memory: '512Mi' } },
+    securityContext: lockedDown(SIDECAR_USER, { type: 'RuntimeDefault' }),
+    volumeMounts: [
+      { name: 'home', mountPath: HOME },
+      { name: 'tls', mountPath: TLS, readOnly: true },
+      ...(vault ? [] : inFiles),
+    ],
+  };
+}
+
+function agentContainer(pod: Pod): object {
+  return {
+    name: 'agent',
+    image: pod.image,
+    env: [
+      ...ownEnvironment(pod),
+      fromSecret(`${pod.name}-sidecar`, 'FIREBREAK_SIDECAR_SECRET'),
+      { name: 'FIREBREAK_URL', value: `http://127.0.0.1:${OUTBOUND_PORT}/$(FIREBREAK_SIDECAR_SECRET)` },
+      { name: 'PORT', value: String(AGENT_PORT) },
+    ],
+    securityContext: lockedDown(AGENT_USER, { type: 'Localhost', localhostProfile: APPARMOR_PROFILE }),
+    volumeMounts: [
+      { name: 'tmp', mountPath: '/tmp' },
+      { name: 'authority', mountPath: TLS, readOnly: true },
+    ],
+  };
+}
+
+/** `sandbox.env`. Each variable in it comes from a Secret, so that no credential stands in a manifest. */
+function ownEnvironment({ agent, name: pod }: Pod): object[] {
+  const variables = new Set<string>();
+  const own = Object.entries(agent.sandbox.env).map(([name, text]) => ({
+    name,
+    value: text.replace(/\$(?:\{(\w+)\})?/g, (_all, variable: string | undefined) => {
+      // Kubernetes reads two dollar signs as one.
+      if (variable === undefined) return '$$';
+      variables.add(variable);
+      return `$(FIREBREAK_VARIABLE_${variable})`;
+    }),
+  }));
+  const secrets = [...variables].map((key) =>
+    fromSecret(`${pod}-environment`, key, `FIREBREAK_VARIABLE_${key}`),
+  );
+  return [...secrets, ...own];
+}
