@@ -17,7 +17,8 @@ export async function startCluster(lab: Lab, size: number): Promise<Cluster> {
   lab.defer(() => postgres.close());
   await lab.init(mcpPolicy({ echo: { command: echoCommand() } }));
   await lab.firebreak('pin', '--yes');
-  const serve = (): Promise<Listener> => lab.start(CLI, 'serve', '--json', '--store', postgres.url);
+  const serve = (): Promise<Listener> =>
+    lab.start(CLI, 'serve', '--json', '--log=error', '--store', postgres.url);
   return {
     database: { usage: async () => ({ cpuUs: familyTicks(postgres.pid) * US_PER_TICK, memoryBytes: 0 }) },
     gateways: await Promise.all(Array.from({ length: size }, serve)),

@@ -8,7 +8,7 @@ export const row: Row = {
   targets: [{ figure: 'perSecond', beside: 'SQLite', atLeast: 0.5 }],
   async setUp(lab) {
     const { gateways } = await startCluster(lab, 1);
-    const onSqlite = [await lab.start(CLI, 'serve', '--json')];
+    const onSqlite = [await lab.start(CLI, 'serve', '--json', '--log=error')];
     return [
       { name: 'PostgreSQL', processes: gateways, once: await spreadOver(lab, gateways, 'own') },
       { name: 'SQLite', processes: onSqlite, once: await spreadOver(lab, onSqlite, 'own') },

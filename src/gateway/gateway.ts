@@ -16,6 +16,7 @@ import { inOwnProtocol } from '../transport/refusal-forms.ts';
 import type { DataKey } from '../wire/at-rest.ts';
 import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
+import { LIMITS } from '../wire/limits.ts';
 import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
@@ -176,6 +177,13 @@ export class Gateway implements Service {
     const agent = this.services.pipeline.policies.current.policy.agents.get(authentic.sender.name);
     if (agent?.signing === 'ed25519' && authentic.algorithm !== 'Ed25519') {
       throw new Refusal('ed25519_required', `${agent.name} must sign with Ed25519.`);
+    }
+    if (authentic.claims.time > this.services.pipeline.environment.now() + LIMITS.nonceAheadMs) {
+      throw new Refusal(
+        'stale',
+        "The envelope is dated far ahead of the gateway's clock.",
+        'Check both clocks.',
+      );
     }
     return authentic;
   }

@@ -202,6 +202,7 @@ function chainOf({ certified }: WorkingKey): Headers {
 
 const REMEDIES: Partial<Record<RefusalCode, string>> = {
   access_denied: "Use the gateway's public address, with a service token.",
+  stale: 'Check both clocks.',
   too_large: 'Send less.',
   overloaded: 'Try again shortly.',
   store_unavailable: 'Try again later.',

@@ -33,6 +33,8 @@ export const LIMITS = {
   referencesPerMessage: 100,
   /** How far an envelope's time may lie from the recipient's clock. */
   envelopeAgeMs: 60 * SECOND,
+  /** How far ahead an envelope may be dated and still use up its nonce, which is kept until that date. */
+  nonceAheadMs: DAY,
   /** The life of a working key. */
   workingKeyMs: 24 * HOUR,
   /** How long before its end a working key is replaced. */

@@ -31,7 +31,7 @@ agents:
     trust: low
     a2a: https://reader.team.svc.cluster.local:8443
     sandbox:
-      hosts: [api.example.com, "*.example.org:8443"]
+      hosts: { api.example.com: { tier: internal }, "*.example.org:8443": { tier: internal } }
       env: { AUTHORIZATION: "Bearer \${MODEL_KEY}", VERBOSE: "no", PRICE: "$(5)" }
 intents:
   digest: { input: { trust: high, tier: public }, lead: lead, agents: [web_reader] }
