@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { escapeKey, unescapeKey } from './postgres-keys.ts';
 import { connectTo, type Database, orClose, withClient } from './postgres-pool.ts';
 import { migrate } from './postgres-schema.ts';
 import { watchAlerts } from './postgres-watch.ts';
@@ -52,8 +53,8 @@ export class PostgresStore implements Store {
   }
 
   async read(keys: readonly string[]): Promise<ReadonlyMap<string, StoredRow>> {
-    const rows = await run<KeyedRow>(this.database.pool, 'read', [keys]);
-    return new Map(rows.map((row) => [row.key, row]));
+    const rows = await run<KeyedRow>(this.database.pool, 'read', [keys.map(escapeKey)]);
+    return new Map(rows.map((row) => [unescapeKey(row.key), row]));
   }
 
   async commit(commit: Commit): Promise<readonly string[]> {
@@ -65,7 +66,7 @@ export class PostgresStore implements Store {
       await orClose(held, held.query('COMMIT'));
       held.release();
     }
-    return stale;
+    return stale.map(unescapeKey);
   }
 
   async #awaitTurn(): Promise<pg.PoolClient> {
@@ -90,8 +91,13 @@ export class PostgresStore implements Store {
     this.#takeTurn()?.release(true);
   }
 
-  scan({ from, to }: Range, limit: number, order: 'rising' | 'falling' = 'rising'): Promise<KeyedRow[]> {
-    return run(this.database.pool, order, [from, to, limit]);
+  async scan(
+    { from, to }: Range,
+    limit: number,
+    order: 'rising' | 'falling' = 'rising',
+  ): Promise<KeyedRow[]> {
+    const rows = await run<KeyedRow>(this.database.pool, order, [escapeKey(from), escapeKey(to), limit]);
+    return rows.map(({ key, version, value }) => ({ key: unescapeKey(key), version, value }));
   }
 
   async scanLog(from: number, limit: number): Promise<LogEntry[]> {
@@ -111,7 +117,7 @@ export class PostgresStore implements Store {
 
   async expire(expiry: Expiry): Promise<void> {
     const { pool } = this.database;
-    if ('rows' in expiry) await run(pool, 'expireRows', [expiry.rows.from, expiry.rows.to]);
+    if ('rows' in expiry) await run(pool, 'expireRows', [expiry.rows.from, expiry.rows.to].map(escapeKey));
     else await run(pool, 'expireFacts', [expiry.facts.from, expiry.facts.to]);
   }
 
@@ -146,7 +152,7 @@ export class PostgresStore implements Store {
 /** Gives the stale keys. */
 async function attempt(runner: Runner, commit: Commit): Promise<string[]> {
   const { expected, writes, version, records, isUrgent } = commit;
-  const read = [[...expected.keys()], [...expected.values()]];
+  const read = [Array.from(expected.keys(), escapeKey), [...expected.values()]];
   if (writes.size === 0 && records.length === 0) {
     return (await one<{ stale: string[] }>(runner, 'check', read)).stale;
   }
@@ -154,7 +160,7 @@ async function attempt(runner: Runner, commit: Commit): Promise<string[]> {
   const putValues: Uint8Array[] = [];
   const removedKeys: string[] = [];
   for (const [key, value] of writes) {
-    (value ? putKeys : removedKeys).push(key);
+    (value ? putKeys : removedKeys).push(escapeKey(key));
     if (value) putValues.push(value);
   }
   const log = [records.map(({ record }) => record), records.map(({ facts }) => facts)];

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Connection } from '../../src/client/connection.ts';
@@ -169,6 +170,24 @@ test('under load, a killed gateway, a database crash and a cut lose, repeat and 
   );
   expect(await rig.post(acknowledged[0])).toBe('action_repeated completed');
   expect((await rig.project.json('audit', 'verify')).ok).toBe(true);
+});
+
+test('a policy applied, or a key revoked, at one gateway holds at once at the others', async () => {
+  await openSession();
+  const text = readFileSync(rig.project.path('firebreak.yaml'), 'utf8');
+  const lock = readFileSync(rig.project.path('firebreak.lock'), 'utf8');
+  const [alice, worker] = [await connect('alice', 0), await connect('worker', 1)];
+  await alice.json('POST', '/admin/policy', {
+    text: text.replace('uses: [ledger.post], caps', 'caps'),
+    lock,
+  });
+  expect(await post(worker)).toBe('intent_denied');
+  await alice.json('POST', '/admin/policy', { text, lock });
+  expect(await post(worker)).toBe('done');
+
+  await rig.project.json('keys', 'revoke', 'worker', '--gateway', gateways[0].url);
+  await rig.post('after-revocation', worker);
+  expect(rig.effects.has('after-revocation')).toBe(false);
 });
 
 test('when the gateway that signs checkpoints dies, another takes over', async () => {

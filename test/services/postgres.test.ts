@@ -25,6 +25,19 @@ test('gateways that start together migrate once, and a newer schema is refused',
   await expect(openStore(location)).rejects.toThrow('written by a newer Firebreak');
 });
 
+test('any text can be a key, so that no name from a request can fail a commit', async () => {
+  const store = await openStore(postgres.newStore());
+  onTestFinished(() => store.close());
+  const keys = ['k\0', 'k\x01', 'k\x01\x01', 'k ', 'k"}\\,', 'ké'];
+  const expected = new Map(keys.map((key) => [key, 0]));
+  const writes = new Map(keys.map((key) => [key, Buffer.from(key)]));
+  const commit = { expected, writes, version: 1, records: [], isUrgent: false };
+  expect(await store.commit(commit)).toEqual([]);
+  expect(await store.commit(commit)).toEqual(keys);
+  expect([...(await store.read(keys)).keys()].sort()).toEqual(keys);
+  expect((await store.scan({ from: 'k\0', to: 'l' }, 10)).map(({ key }) => key)).toEqual(keys);
+});
+
 test('a store that cannot be opened is refused without its password', async () => {
   const { port } = new URL(await freeAddress());
   for (const location of [`postgres://me:hunter2@127.0.0.1:${port}/db`, 'postgres://me:hunter2#@:x/db']) {

@@ -92,6 +92,7 @@ function sidecar({ image, gatewayHost, vault }: Plan, { agent, name, service }: 
   ];
   const inVault = vault && [
     { name: 'FIREBREAK_VAULT', value: vault.href },
+    { name: 'NODE_EXTRA_CA_CERTS', value: `${TLS}/ca.crt` },
     fromSecret(`${name}-sidecar`, 'VAULT_TOKEN'),
   ];
   const inFiles = [

@@ -61,6 +61,7 @@ spec:
             - { name: FIREBREAK_TLS_CA, value: /etc/tls/ca.crt }
             {{- with .Values.vault }}
             - { name: FIREBREAK_VAULT, value: {{ quote . }} }
+            - { name: NODE_EXTRA_CA_CERTS, value: /etc/tls/ca.crt }
             {{- end }}
           ports:
             - { name: https, containerPort: 7400 }
