@@ -67,7 +67,8 @@ export function judgeRequest<T>(
   const { judgement, draft, decided } = closedGate
     ? undecided(state, closedGate)
     : weigh(state, caller, proposal, edition.policy, now);
-  if (!state.get(rows.nonce(claims))) draft.set(rows.nonce(claims), true);
+  const nonce = rows.nonce(claims);
+  if (!state.get(nonce)) draft.set(nonce, true);
 
   const unrecorded = judgement.outcome === 'refuse' ? claimRefusalRecord(draft, actor.name, now) : 0;
   if (unrecorded === undefined) return { result: judgement, writes: draft.writes() };

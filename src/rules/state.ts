@@ -1,4 +1,5 @@
 import type { Json } from '../wire/json.ts';
+import { lastOf } from '../wire/last-of.ts';
 import type { Label } from './label.ts';
 import type { Params } from './params.ts';
 import type { Caps } from './policy/policy.ts';
@@ -157,6 +158,11 @@ export function ownedBy(session: string): string {
   return `in/${session}/`;
 }
 
+const grantKey = (session: string, id: string): Key<Grant> =>
+  `${ownedBy(session)}grant/${id.split('.', 1)[0]}`;
+// Every action reads both, in turns.
+const [rootGrantKey, laterGrantKey] = [lastOf(grantKey), lastOf(grantKey)];
+
 export const keys = {
   stops: 'stops' as Key<Stops>,
   memory: (agent: string): Key<Memory> => `memory/${agent}`,
@@ -165,9 +171,10 @@ export const keys = {
     `${session === undefined ? '' : ownedBy(session)}stains/${agent}`,
   /** When a contract has lately released data from one source. */
   releases: (contract: string, source: string): Key<readonly number[]> => `releases/${contract}/${source}`,
-  session: (id: string): Key<Session> => SESSIONS + id,
-  grant: (session: string, id: string): Key<Grant> => `${ownedBy(session)}grant/${id.split('.', 1)[0]}`,
-  task: (session: string, id: string): Key<Task> => `${ownedBy(session)}task/${id}`,
+  session: lastOf((id): Key<Session> => SESSIONS + id),
+  grant: (session: string, id: string): Key<Grant> =>
+    (id === ROOT_GRANT ? rootGrantKey : laterGrantKey)(session, id),
+  task: lastOf((session, id): Key<Task> => `${ownedBy(session)}task/${id}`),
   reference: (session: string, id: string): Key<Reference> => `${ownedBy(session)}reference/${id}`,
   evidence: (session: string, source: string): Key<Evidence> => `${ownedBy(session)}evidence/${source}`,
 };

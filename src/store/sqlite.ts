@@ -40,15 +40,20 @@ const SQL = {
   expireFacts: 'UPDATE log SET facts = NULL WHERE position >= ? AND position < ?',
   alert: 'UPDATE alerts SET count = count + 1',
   alerts: 'SELECT count FROM alerts',
+  othersCommits: 'PRAGMA data_version',
 };
 
 const BUSY_WAIT_MS = 5000;
 const WATCH_INTERVAL_MS = 50;
+const VERSIONS_KEPT = 4096;
 export const IN_MEMORY = ':memory:';
 
 export class SqliteStore implements Store {
   readonly #database: Database;
   readonly #run: Record<keyof typeof SQL, Statement>;
+  /** Versions that were read or written lately. They hold until another connection commits, which SQLite tells. */
+  #versions = new Map<string, number>();
+  #othersCommits: number | undefined;
 
   constructor(path: string) {
     if (path !== IN_MEMORY) {
@@ -67,6 +72,7 @@ export class SqliteStore implements Store {
 
   async read(keys: readonly string[]): Promise<ReadonlyMap<string, StoredRow>> {
     const rows: KeyedRow[] = this.#run.read.all(JSON.stringify(keys));
+    this.#remember(keys, rows);
     return new Map(rows.map((row) => [row.key, row]));
   }
 
@@ -84,17 +90,30 @@ export class SqliteStore implements Store {
       for (const { record, facts } of records) this.#run.append.run(position++, record, facts ?? null);
       if (isUrgent) this.#run.alert.run();
       this.#run.end.run();
+      for (const [key, value] of writes) this.#versions.set(key, value ? version : ABSENT);
       return [];
+    } catch (error) {
+      this.#versions.clear();
+      throw error;
     } finally {
       if (this.#database.isTransaction) this.#database.exec('ROLLBACK');
     }
   }
 
   #staleKeys(expected: Commit['expected']): string[] {
+    const othersCommits: number = this.#run.othersCommits.get().data_version;
+    if (othersCommits !== this.#othersCommits || this.#versions.size > VERSIONS_KEPT)
+      this.#versions = new Map();
+    this.#othersCommits = othersCommits;
     const keys = [...expected.keys()];
-    const rows: KeyedRow[] = this.#run.versions.all(JSON.stringify(keys));
-    const versions = new Map(rows.map((row) => [row.key, row.version]));
-    return keys.filter((key) => (versions.get(key) ?? ABSENT) !== expected.get(key));
+    const unknown = keys.filter((key) => !this.#versions.has(key));
+    if (unknown.length > 0) this.#remember(unknown, this.#run.versions.all(JSON.stringify(unknown)));
+    return keys.filter((key) => this.#versions.get(key) !== expected.get(key));
+  }
+
+  #remember(keys: readonly string[], rows: readonly KeyedRow[]): void {
+    for (const key of keys) this.#versions.set(key, ABSENT);
+    for (const { key, version } of rows) this.#versions.set(key, version);
   }
 
   async scan(
@@ -130,6 +149,7 @@ export class SqliteStore implements Store {
   }
 
   async expire(expiry: Expiry): Promise<void> {
+    this.#versions.clear();
     if ('rows' in expiry) this.#run.expireRows.run(expiry.rows.from, expiry.rows.to);
     else this.#run.expireFacts.run(expiry.facts.from, expiry.facts.to);
   }

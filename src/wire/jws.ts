@@ -1,5 +1,6 @@
 import type { Signer, Verifier } from './crypto.ts';
 import { isObject, type JsonObject } from './json.ts';
+import { lastOf } from './last-of.ts';
 import { Refusal } from './refusal.ts';
 
 /** Each kind of signed object has its own `typ`, so that none can stand in for another. */
@@ -28,8 +29,19 @@ export interface UnverifiedJws {
 
 const encode = (value: object): string => Buffer.from(JSON.stringify(value)).toString('base64url');
 
+const encodedHeaders = new WeakMap<Signer, Partial<Record<SignedType, string>>>();
+
+function headerOf(type: SignedType, signer: Signer): string {
+  const known = encodedHeaders.get(signer) ?? {};
+  if (known[type] === undefined) encodedHeaders.set(signer, known);
+  known[type] ??= encode({ alg: signer.algorithm, typ: type, kid: signer.keyId });
+  return known[type];
+}
+
+const decodeHeader = lastOf(decodeObject);
+
 export function signJws(type: SignedType, claims: object, signer: Signer): string {
-  const signedText = `${encode({ alg: signer.algorithm, typ: type, kid: signer.keyId })}.${encode(claims)}`;
+  const signedText = `${headerOf(type, signer)}.${encode(claims)}`;
   return `${signedText}.${signer.sign(signedText).toString('base64url')}`;
 }
 
@@ -38,7 +50,7 @@ export function splitJws(compact: string): UnverifiedJws {
   if (!encodedHeader || !payload || signature === undefined || extra !== undefined) {
     throw new Refusal('bad_signature', 'The signed object is not a compact JWS.');
   }
-  const header = decodeObject(encodedHeader);
+  const header = decodeHeader(encodedHeader);
   if (typeof header.kid !== 'string' || Object.keys(header).length !== 3) {
     throw new Refusal('bad_signature', 'The JWS header must hold `alg`, `typ` and `kid`, and nothing else.');
   }

@@ -141,7 +141,7 @@ test("a stranger who names another's context gets one of its own", async () => {
 test('an agent that counts 1, 2, 3 is safe', async () => {
   const [ours, url] = [await newSession(), agentUrl('counter')];
   const { task } = (await rpc(ours, url, 'SendMessage', message('x'))).result;
-  expect(`${task.id} ${task.contextId}`).toMatch(/^\w{41} \w{41}$/);
+  expect(`${task.id} ${task.contextId}`).toMatch(/^\w{41} \w{42}$/);
   expect((await rpc(ours, url, 'GetTask', { id: '1' })).error.code).toBe(-32001);
   expect((await rpc(ours, url, 'GetTask', { id: task.id })).result.id).toBe(task.id);
   expect(seen.at(-1).body.params.id).toBe('1');

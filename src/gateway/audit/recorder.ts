@@ -5,7 +5,7 @@ import type { Ruling } from '../../rules/ruling.ts';
 import type { Draft } from '../../rules/state.ts';
 import type { NewRecord } from '../../store/store.ts';
 import type { DataKey } from '../../wire/at-rest.ts';
-import { digest, salted } from '../../wire/digest.ts';
+import { salted } from '../../wire/digest.ts';
 import type { Environment } from '../../wire/environment.ts';
 import { writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
@@ -36,11 +36,11 @@ export class Recorder {
   write(plain: AuditRecord, facts: Facts): Recorded {
     const salt = plain.digest && this.environment.random(16).toString('base64url');
     const record = JSON.stringify({ ...plain, digest: salt && salted(salt, plain.digest as string) });
-    return { plain, record, facts: this.dataKey.encrypt(writeJson({ salt, ...facts }), digest(record)) };
+    return { plain, record, facts: this.dataKey.encrypt(writeJson({ salt, ...facts }), record) };
   }
 
   readFacts({ record, facts }: NewRecord): Facts | undefined {
-    return facts && JSON.parse(this.dataKey.decrypt(facts, digest(record)));
+    return facts && JSON.parse(this.dataKey.decrypt(facts, record));
   }
 }
 

@@ -76,7 +76,13 @@ export class StdioLink implements Link {
   }
 
   async post(message: JsonObject): Promise<void> {
-    this.server.stdin.write(`${writeJson(message)}\n`);
+    const { stdin } = this.server;
+    // All calls of one commit go out in one write.
+    if (!stdin.writableCorked) {
+      stdin.cork();
+      process.nextTick(() => stdin.uncork());
+    }
+    stdin.write(`${writeJson(message)}\n`);
   }
 
   async listen(): Promise<void> {}

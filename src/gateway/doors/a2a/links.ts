@@ -26,6 +26,13 @@ export function plainId(chosen: string): string {
   return isId(chosen) ? chosen : `sha256:${digest(chosen)}`;
 }
 
+const CONTEXT_OF_TASK = 'c';
+
+/** A context that begins with a task is named after it, and so needs no row of its own. */
+export function contextOf(task: string): string {
+  return CONTEXT_OF_TASK + task;
+}
+
 /** One caller's dealings with one callee in one session. No id has a meaning outside them. */
 export class Links {
   constructor(
@@ -51,7 +58,18 @@ export class Links {
    */
   ofContext(state: State, context: string): ContextLink {
     const key = this.#contextKey(context);
-    return state.get(key) ?? { upstreamContext: digest(key) };
+    return state.get(key) ?? this.#ofFirstTask(state, context) ?? { upstreamContext: digest(key) };
+  }
+
+  #ofFirstTask(state: State, context: string): ContextLink | undefined {
+    const task = isId(context)
+      ? state.get(keys.task(this.session, context.slice(CONTEXT_OF_TASK.length)))
+      : undefined;
+    const link =
+      task?.owner === this.owner && task.callee === this.callee
+        ? (task.link as TaskLink | undefined)
+        : undefined;
+    return link?.context === context && link.upstreamContext !== undefined ? link : undefined;
   }
 
   /** Answers about one task can cross. The first end stands, and this tells whether the link agrees with it. */
@@ -62,6 +80,7 @@ export class Links {
     if (hasEnded(stored?.state)) return !hasEnded(link.state) || link.state === stored?.state;
     if (row) draft.set(key, merged(row, { link }));
     const { upstreamContext, replica } = link;
+    if (link.context === contextOf(task)) return true;
     if (upstreamContext !== undefined && (isNewContext || replica !== undefined))
       draft.set(this.#contextKey(link.context), { upstreamContext, replica });
     return true;

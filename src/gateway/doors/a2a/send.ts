@@ -20,7 +20,7 @@ import type { Visit } from '../door.ts';
 import { reach } from './card.ts';
 import { exchange } from './exchange.ts';
 import { linksOf } from './follow.ts';
-import { type Links, plainId, type TaskLink } from './links.ts';
+import { contextOf, type Links, plainId, type TaskLink } from './links.ts';
 import { Registration } from './push.ts';
 import { Relay } from './relay.ts';
 
@@ -43,7 +43,7 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
   const isNewTask = message.taskId === undefined;
   if (![task, ...(message.referenceTaskIds ?? [])].every(isId)) throw noSuchTask();
   const links = linksOf(caller, name);
-  const newContext = newId(pipeline.environment);
+  const newContext = contextOf(freshId);
   const registration = push && new Registration(visit, call, task, push);
 
   const { policy, verdict, delivery, extra } = await pipeline.dispatch<Delegate, Addressing>(
