@@ -41,8 +41,16 @@ export class Lab {
   readonly env = { PATH: process.env.PATH, FIREBREAK_HOME: this.home, NODE_ENV: 'production' };
   readonly #cleanUps: (() => unknown)[] = [];
 
-  constructor() {
+  /** In a quick run, a row that fills a store fills less of it. */
+  constructor(readonly isQuick = false) {
     mkdirSync(this.folder);
+  }
+
+  /** A second project, with a store of its own. */
+  another(): Lab {
+    const lab = new Lab(this.isQuick);
+    this.defer(() => lab.close());
+    return lab;
   }
 
   defer(cleanUp: () => unknown): void {
@@ -99,7 +107,7 @@ export class Lab {
   /** The real gateway, with its defaults: SQLite, and every commit synced. */
   async pinAndServe(): Promise<Listener> {
     await this.firebreak('pin', '--yes');
-    return this.start(CLI, 'serve', '--json');
+    return this.start(CLI, 'serve', '--json', '--log', 'error');
   }
 
   async openSession(intent: string): Promise<string> {

@@ -7,7 +7,7 @@ import { measure, type Pace } from './measure.ts';
 import { asMarkdown, asText, type Result, resultOf } from './report.ts';
 import type { Row } from './row.ts';
 
-const FULL: Pace = { warmUpMs: 4000, turnMs: 2000, rounds: 5 };
+const FULL: Pace = { warmUpMs: 6000, turnMs: 2000, rounds: 5 };
 const QUICK: Pace = { warmUpMs: 1000, turnMs: 1000, rounds: 1 };
 
 const program = new Command('npm run bench --')
@@ -28,7 +28,7 @@ if (names.length === 0)
 
 async function runRow(name: string): Promise<Result> {
   const { row }: { row: Row } = await import(`./rows/${name}.js`);
-  const lab = new Lab();
+  const lab = new Lab(options.quick);
   try {
     return resultOf(name, row, await measure(await row.setUp(lab), row.connections ?? 1, pace));
   } finally {

@@ -21,7 +21,10 @@ export function resultOf(name: string, row: Row, figures: ReadonlyMap<string, Fi
   const [first = ''] = figures.keys();
   const targets = row.targets.map((target) => {
     const { figure, of = first, beside, isDifference } = target;
-    const [ours, theirs] = [figures.get(of)?.[figure], figures.get(beside)?.[figure]];
+    const [ours, theirs] = [
+      figures.get(of)?.[figure],
+      beside === undefined ? 1 : figures.get(beside)?.[figure],
+    ];
     if (ours === undefined || theirs === undefined)
       throw new Error(`${name} has no ${figure} for both ${of} and ${beside}.`);
     const value = isDifference ? ours - theirs : ours / theirs;
@@ -41,9 +44,10 @@ function tablesOf({ figures, targets }: Result): string[][][] {
     ...COLUMNS.map((column) => rounded(each[column])),
   ]);
   const judged = targets.map((target) => {
-    const amount = (value: number): string => rounded(value) + (target.isDifference ? ' more' : '×');
+    const unit = target.isDifference ? ' more' : '×';
+    const amount = (value: number): string => rounded(value) + (target.beside === undefined ? '' : unit);
     return [
-      `${target.of} beside ${target.beside}`,
+      [target.of, target.beside].filter(Boolean).join(' beside '),
       HEADINGS[target.figure],
       amount(target.value),
       'atLeast' in target ? `at least ${amount(target.atLeast)}` : `at most ${amount(target.atMost)}`,

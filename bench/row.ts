@@ -33,7 +33,8 @@ export type Target = {
   readonly figure: keyof Figures;
   /** Default: the first contender. */
   readonly of?: string;
-  readonly beside: string;
+  /** Without one, the bound is on the figure itself. */
+  readonly beside?: string;
   /** Subtract the other's figure, instead of dividing by it. */
   readonly isDifference?: boolean;
 } & ({ readonly atLeast: number } | { readonly atMost: number });

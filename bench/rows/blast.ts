@@ -6,7 +6,6 @@ import type { Contender, Row } from '../row.ts';
 
 const AGENTS = 1000;
 const TRUSTS = ['high', 'medium', 'low'];
-const NOTHING = 'doing nothing';
 const HOST: Host = {
   file: '',
   folder: '/',
@@ -75,15 +74,6 @@ const SHAPES = { 'one team of 1,000': 1000, '50 teams of 20': 20 };
 
 export const row: Row = {
   title: 'The blast radius of every agent of 1,000',
-  targets: Object.keys(SHAPES).map((of) => ({
-    figure: 'p50Ms',
-    of,
-    beside: NOTHING,
-    isDifference: true,
-    atMost: 2000,
-  })),
-  setUp: async () => [
-    ...Object.entries(SHAPES).map(([name, teamSize]) => everyAgent(name, teamSize)),
-    { name: NOTHING, batch: 1000, once: () => undefined },
-  ],
+  targets: Object.keys(SHAPES).map((of) => ({ figure: 'p50Ms', of, atMost: 2000 })),
+  setUp: async () => Object.entries(SHAPES).map(([name, teamSize]) => everyAgent(name, teamSize)),
 };
