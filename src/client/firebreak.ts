@@ -1,3 +1,5 @@
+import { Mesh } from './mesh/mesh.ts';
+import { Inbox } from './mesh/inbox.ts';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { RequestListener } from 'node:http';
 import { cardSignerOf } from '../protocols/a2a/card-signature.ts';
@@ -27,6 +29,8 @@ export class Firebreak {
   readonly fetch: typeof fetch;
   /** For a principal. */
   readonly approvals: Approvals;
+  /** For an agent. */
+  readonly inbox: Inbox;
   readonly #connection: Connection;
   readonly #holder: string;
   readonly #work = new AsyncLocalStorage<Work | undefined>();
@@ -35,6 +39,7 @@ export class Firebreak {
     this.#connection = connection;
     this.#holder = holder;
     this.approvals = new Approvals(connection);
+    this.inbox = new Inbox(connection);
     this.fetch = signingFetch(connection, () => {
       const { session, grant } = this.#work.getStore() ?? {};
       // Without a grant of its own, a request must not fall back on the session's root.
@@ -75,6 +80,12 @@ export class Firebreak {
     if (role === 'gateway' || name === this.#connection.name)
       return { kty: 'OKP', crv: 'Ed25519', x: publicKey };
     throw new Refusal('bad_signature', 'The card is signed by another party.');
+  }
+
+  /** Behind `guard`: the mesh, under the grant of the task that is being worked on. */
+  mesh(): Mesh {
+    const { session, grant } = this.#work.getStore() ?? {};
+    return new Mesh(this.#connection, grant === undefined ? {} : { session, grant });
   }
 
   /** Behind `guard`: who sent the request that is being handled. */

@@ -1,3 +1,6 @@
+export type { Mail } from './mesh/inbox.ts';
+export type { Mesh } from './mesh/mesh.ts';
+export { winnerOf } from '../rules/mesh/tenders.ts';
 export { type TaskReceiptClaims, verifyTaskReceipt } from '../protocols/a2a/task-receipt.ts';
 export type { ApprovalDetail, ApprovalView } from '../protocols/approvals.ts';
 export type { Label } from '../rules/label.ts';

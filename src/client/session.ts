@@ -1,3 +1,4 @@
+import { Mesh } from './mesh/mesh.ts';
 import type { SessionView } from '../protocols/admin.ts';
 import { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';
 import type { Connection } from './connection.ts';
@@ -7,6 +8,7 @@ import { signingFetch } from './fetch.ts';
 export class Session {
   /** Signs each request for this session. Give it to an A2A or MCP client. */
   readonly fetch: typeof fetch;
+  readonly mesh: Mesh;
   readonly #connection: Connection;
 
   constructor(
@@ -14,6 +16,7 @@ export class Session {
     connection: Connection,
   ) {
     this.#connection = connection;
+    this.mesh = new Mesh(connection, { session: id });
     this.fetch = signingFetch(connection, () => ({ session: id }));
   }
 

@@ -1,3 +1,4 @@
+import { itemOf } from '../rules/mesh/actions.ts';
 import type { AuditRecord } from '../protocols/admin.ts';
 import { type Action, type Actor, type Allow, type Refuse, refuse } from '../rules/action.ts';
 import { decide } from '../rules/decide.ts';
@@ -26,7 +27,7 @@ export interface Proposal<A extends Action = Action, T = undefined> {
   /** Why the action could not be delivered. It is told only to a caller whom the rules allow. */
   readonly obstacle?: Refusal | undefined;
   /** The door's own reads and writes for an allowed action, in the same commit. It may throw a Refusal. */
-  readonly within?: (draft: Draft) => T;
+  readonly within?: (draft: Draft, verdict: Allow, now: number) => T;
   readonly prefetch?: readonly string[];
 }
 
@@ -38,7 +39,7 @@ export interface Judging {
   readonly now: number;
 }
 
-const HAS_NO_EFFECT: readonly Action['kind'][] = ['follow', 'browse', 'settle', 'inspect', 'read'];
+const HAS_NO_EFFECT: readonly Action['kind'][] = ['follow', 'browse', 'settle', 'inspect', 'read', 'take', 'mailbox'];
 
 /** Where an action with an effect is remembered, so that its retry is not delivered again. */
 export function actionKey(
@@ -164,11 +165,17 @@ function weigh<T>(
   const key = actionKey(caller, proposal);
   if (key !== undefined) draft.set(key, { at: now, subject: subjectOf(action) });
   try {
-    return { judgement: merged(verdict, { extra: within?.(draft) as T }), draft, decided };
+    return { judgement: merged(verdict, { extra: within?.(draft, verdict, now) as T }), draft, decided };
   } catch (error) {
     if (error instanceof Refusal) return undecided(state, error);
     throw error;
   }
+}
+
+function alertOf<T>(action: Action | undefined, judgement: Judgement<T>): AuditRecord['alert'] {
+  if (judgement.outcome === 'refuse' && judgement.hasTripped) return 'breaker';
+  const isSpoofing = action?.kind === 'delegate' ? action.mail?.hasLookAlike : action?.kind === 'mailbox' && action.hasLookAlike;
+  return isSpoofing ? 'spoofing' : undefined;
 }
 
 function describe<T>(
@@ -193,6 +200,8 @@ function describe<T>(
     action: proposal?.id ?? claims.action,
     target: targetOf(policy, action),
     task: allowed && action && 'task' in action ? action.task : undefined,
+    item: action && itemOf(action),
+    alert: alertOf(action, judgement),
     granted: allowed?.grant?.id,
     label: allowed?.label,
     approval: allowed && action && 'id' in action ? action.id : judgement.approval,

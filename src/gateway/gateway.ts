@@ -1,3 +1,6 @@
+import { Bells } from './mesh/bells.ts';
+import { StopWatchers } from './mesh/stop-watchers.ts';
+import { expireMail } from './mesh/expiry.ts';
 import type { KeyRing } from '../keys/key-ring.ts';
 import type { Host } from '../rules/policy/compile.ts';
 import type { PolicySource } from '../rules/policy/read.ts';
@@ -64,6 +67,7 @@ export class Gateway implements Service {
   readonly services: Services;
   readonly janitor: Janitor;
   readonly #ledger: Ledger;
+  readonly #recorder: Recorder;
   readonly #channel: Channel;
 
   constructor(parts: GatewayParts) {
@@ -84,9 +88,11 @@ export class Gateway implements Service {
     });
     pipeline.policies.onChange((policy) => void servers.closeUnused(policy).catch(report));
 
+    const bells = new Bells(environment);
     this.report = report;
     this.janitor = new Janitor(ledger, environment);
     this.#ledger = ledger;
+    this.#recorder = recorder;
     const keyStatus = new KeyStatus(ledger);
     this.#channel = new Channel(ring, send, environment, () => keyStatus.revocations);
     this.services = {
@@ -98,6 +104,8 @@ export class Gateway implements Service {
       sequencer: new Sequencer(ledger, ring),
       agents: new Agents(this.#channel, send, environment, variables),
       outbox: new Outbox(ledger, pipeline, new Receivers(this.#channel, environment, parts.lookUp), report),
+      bells,
+      stopWatchers: new StopWatchers(ledger, bells, environment),
       servers,
       toolCalls: new ToolCalls(pipeline, servers, report),
       keyStatus,
@@ -139,7 +147,12 @@ export class Gateway implements Service {
     return pipeline.leases;
   }
 
+  expireMail(): Promise<void> {
+    return expireMail(this.#ledger, this.#recorder, this.services.pipeline.environment);
+  }
+
   async close(): Promise<void> {
+    this.services.bells.close();
     await this.services.servers.closeUnused();
     await this.services.outbox.close();
     await this.#ledger.settled();

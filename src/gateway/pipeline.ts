@@ -98,14 +98,15 @@ export class Pipeline {
         prefetch: rowsWanted(caller, proposal),
         isNewWork: true,
         isUrgent:
-          caller.actor.role === 'principal' &&
           !(proposal instanceof Refusal) &&
+          (caller.actor.role === 'principal' || proposal.action.kind === 'stop') &&
           URGENT.includes(proposal.action.kind),
       });
       if (judgement === POLICY_CHANGED) await this.policies.refresh();
       else if (judgement.outcome === 'refuse') {
         const { askedContent, approval = '', refusal } = judgement;
         if (askedContent !== undefined) this.onAsked(edition.policy, caller.actor.session ?? '', approval);
+        if (judgement.hasTripped) await this.cutStopped();
         throw refusal;
       } else
         return {

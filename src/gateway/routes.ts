@@ -1,3 +1,8 @@
+import { readEntry, writeEntry } from './doors/mesh/board.ts';
+import { acceptHandoff, leaveHandoff, unblock } from './doors/mesh/handoffs.ts';
+import { acknowledge, readHistory, receive } from './doors/mesh/inbox.ts';
+import { publishKey, readAddress, readTender, sendMail } from './doors/mesh/mail.ts';
+import { watchStops } from './doors/mesh/stops.ts';
 import { splitTarget } from '../transport/message.ts';
 import type { Role } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
@@ -60,6 +65,21 @@ const ROUTES: readonly Route[] = [
   route('GET /mcp', AGENTS, listenToMcp),
   route('DELETE /mcp/*', AGENTS, endMcpSession),
   route('DELETE /mcp', AGENTS, endMcpSession),
+
+  route('POST /mesh/key', AGENTS, publishKey),
+  route('POST /mesh/address', BOTH, readAddress),
+  route('POST /mesh/mail', BOTH, sendMail),
+  route('POST /mesh/inbox', AGENTS, receive),
+  route('POST /mesh/inbox/acknowledge', AGENTS, acknowledge),
+  route('POST /mesh/history', BOTH, readHistory),
+  route('POST /mesh/tender', AGENTS, readTender),
+  route('POST /mesh/board', AGENTS, writeEntry),
+  route('POST /mesh/board/read', AGENTS, readEntry),
+  route('POST /mesh/handoffs', AGENTS, leaveHandoff),
+  route('POST /mesh/handoffs/accept', AGENTS, acceptHandoff),
+  route('POST /mesh/handoffs/unblock', PRINCIPALS, unblock),
+  route('POST /mesh/stop', AGENTS, stop),
+  route('POST /mesh/stops/watch', AGENTS, watchStops),
 
   route('GET /receipts/*', BOTH, readReceipt),
   route('POST /tasks/*/settle', AGENTS, settleTask),

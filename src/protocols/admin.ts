@@ -59,6 +59,9 @@ export interface StopView {
   readonly stops: Stops;
   /** How many deliveries under way at this gateway were broken off. */
   readonly cut: number;
+  /** Of the agents that watch for stops at this gateway: those that have confirmed this one, and those that have not. */
+  readonly acknowledged?: readonly string[];
+  readonly silent?: readonly string[];
   /** Where gateways share a store. */
   readonly gateways?: RollCall | undefined;
 }
@@ -86,6 +89,8 @@ export interface AuditRecord {
   readonly task?: string | undefined;
   /** The mail, handoff or entry that it made or read. */
   readonly item?: string | undefined;
+  /** A person should look at this. */
+  readonly alert?: 'breaker' | 'spoofing' | undefined;
   readonly granted?: string | undefined;
   readonly label?: Label | undefined;
   /** The approval that was asked for, answered or used. */

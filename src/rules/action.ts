@@ -1,3 +1,4 @@
+import type { Mailbox, Mailing, Post, Take } from './mesh/actions.ts';
 import type { Party } from '../wire/certificate.ts';
 import type { Json, JsonObject } from '../wire/json.ts';
 import type { Refusal } from '../wire/refusal.ts';
@@ -35,6 +36,8 @@ export interface Delegate extends Gist {
   readonly isNewTask: boolean;
   /** The callee takes the actor's place, with its grant and all that it has seen. */
   readonly isHandoff?: boolean | undefined;
+  /** It goes to the callee's inbox, and not to its address. */
+  readonly mail?: Mailing | undefined;
   /** Other tasks that the message points to. */
   readonly relatedTasks?: readonly string[] | undefined;
   readonly narrowing?: Narrowing | undefined;
@@ -96,7 +99,7 @@ export interface Answer extends Gist {
   readonly isCleanUp?: boolean | undefined;
 }
 
-export type Work = Delegate | Call | Follow | Answer;
+export type Work = Delegate | Call | Follow | Answer | Post | Take;
 
 /** Reads what is pinned, and so needs no grant: cards and tool lists. */
 export interface Browse {
@@ -152,6 +155,7 @@ export type Command =
   | PreApprove
   | { readonly kind: 'read'; readonly session: string; readonly reference: string }
   | { readonly kind: 'open'; readonly session: string; readonly intent: string; readonly params: JsonObject }
+  | { readonly kind: 'unblock'; readonly session: string; readonly task: string }
   | { readonly kind: 'close'; readonly session: string }
   | {
       readonly kind: 'extend';
@@ -171,7 +175,7 @@ export type Command =
       readonly isWholeMesh?: boolean;
     };
 
-export type Action = Work | Browse | Settle | Assess | Command;
+export type Action = Work | Mailbox | Browse | Settle | Assess | Command;
 
 export interface Allow {
   readonly outcome: 'allow';
@@ -209,6 +213,8 @@ export interface Refuse {
   readonly approval?: string;
   /** If that approval is asked for just now: what the principal is to be shown, as JSON. */
   readonly askedContent?: string;
+  /** This refusal has tripped the actor's breaker. */
+  readonly hasTripped?: boolean;
 }
 
 export type Verdict = Allow | Withhold | Refuse;

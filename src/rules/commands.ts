@@ -1,3 +1,6 @@
+import { BREAKER } from './mesh/breaker.ts';
+import { blockedKey } from './mesh/handoffs.ts';
+import { agentMayStop } from './mesh/agent-stops.ts';
 import { own, without } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { type Actor, type Command, refuse, type StopTarget, type Verdict } from './action.ts';
@@ -15,6 +18,12 @@ import { Draft, keys, type Session, type State, type Stop, type Stops } from './
 
 /** What principals do to sessions and to the mesh. */
 export function command(policy: Policy, state: State, actor: Actor, action: Command, now: number): Verdict {
+  if (actor.role === 'agent' && action.kind === 'stop') {
+    const draft = new Draft(state);
+    const wanted = { by: actor.name, at: now, until: action.forMs && now + action.forMs };
+    const refusal = agentMayStop(policy, state, actor, action, now) ?? stop(policy, draft, action, wanted);
+    return refusal ? refuse(refusal) : { outcome: 'allow', writes: draft.writes() };
+  }
   if (actor.role !== 'principal') {
     return refuse(new Refusal('not_permitted', 'Only a principal may do this.', 'Ask one.'));
   }
@@ -44,6 +53,10 @@ function carryOut(
       return changeSession(draft, principal, action.session, ({ closedAt }) => ({
         closedAt: closedAt ?? now,
       }));
+    case 'unblock':
+      if (!sessionOf(draft, principal, action.session)) return noSession();
+      draft.set(blockedKey(action.session, action.task), undefined);
+      return undefined;
     case 'extend':
       return extend(draft, principal, action, now);
     case 'stop':
@@ -53,7 +66,7 @@ function carryOut(
         until: action.forMs && now + action.forMs,
       });
     case 'resume':
-      return resume(draft, principal, action, now);
+      return resume(policy, draft, principal, action, now);
     case 'reset':
       return adminOnly(principal) ?? unknownAgent(policy, action.agent) ?? reset(draft, action.agent);
     case 'recall':
@@ -169,16 +182,25 @@ function stop(policy: Policy, draft: Draft, target: StopTarget, wanted: Stop): R
   if (unknown) return unknown;
   const endOf = ({ until }: Stop): number => until ?? Number.POSITIVE_INFINITY;
   const standing = stopAt(draft, target);
-  if (!standing || endOf(standing) < endOf(wanted)) setStop(draft, target, wanted);
+  // An agent's stop is easier to lift, so it must not stand in for a principal's, before it or after.
+  const isPrincipals = ({ by }: Stop): boolean => policy.principals.has(by);
+  if (!standing) setStop(draft, target, wanted);
+  else if (isInForce(standing, wanted.at) && isPrincipals(standing) !== isPrincipals(wanted)) {
+    const { until } = endOf(standing) < endOf(wanted) ? wanted : standing;
+    setStop(draft, target, { ...(isPrincipals(wanted) ? wanted : standing), until });
+  } else if (endOf(standing) < endOf(wanted)) setStop(draft, target, wanted);
   return undefined;
 }
 
 /** Only an admin lifts another's stop, or a session's owner could undo an admin's halt. */
-function resume(draft: Draft, principal: Principal, target: StopTarget, now: number): Refusal | undefined {
+function resume(policy: Policy, draft: Draft, principal: Principal, target: StopTarget, now: number): Refusal | undefined {
   if (target.session !== undefined && !draft.get(keys.session(target.session))) return noSession();
   const standing = stopAt(draft, target);
+  const isOwnSession = target.session !== undefined && sessionOf(draft, principal, target.session) !== undefined;
+  // A session's owner answers for what its agents, and their breakers, have stopped.
+  const mayLift = ({ by }: Stop): boolean => by === principal.name || (isOwnSession && (by === BREAKER || policy.agents.has(by)));
   const refusal =
-    isInForce(standing, now) && standing.by !== principal.name ? adminOnly(principal) : undefined;
+    isInForce(standing, now) && !mayLift(standing) ? adminOnly(principal) : undefined;
   if (!refusal && standing) setStop(draft, target, undefined);
   return refusal;
 }

@@ -1,3 +1,6 @@
+import { mailbox } from './mesh/mail.ts';
+import { withBreaker } from './mesh/breaker.ts';
+import { inboxSetting } from './mesh/stored.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Verdict, Work } from './action.ts';
 import { appeal, personNeeded } from './approvals/appeal.ts';
@@ -23,7 +26,11 @@ export function decide(policy: Policy, state: State, actor: Actor, action: Actio
     case 'call':
     case 'follow':
     case 'answer':
-      return decideWork(policy, state, actor, action, now);
+    case 'post':
+    case 'take':
+      return withBreaker(policy, state, actor, decideWork(policy, state, actor, action, now), now);
+    case 'mailbox':
+      return mailbox(policy, state, actor, action, now);
     case 'browse':
       return browse(policy, state, actor, action, now);
     case 'assess':
@@ -36,7 +43,7 @@ export function decide(policy: Policy, state: State, actor: Actor, action: Actio
 }
 
 function decideWork(policy: Policy, state: State, actor: Actor, action: Work, now: number): Verdict {
-  const setting = findSetting(policy, state, actor, now);
+  const setting = action.kind === 'take' && action.inbox ? inboxSetting(policy, state, actor, action, now) : findSetting(policy, state, actor, now);
   const situation = setting instanceof Refusal ? setting : survey(setting, action);
   if (situation instanceof Refusal) return refused(state, actor, action, situation);
 

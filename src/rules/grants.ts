@@ -25,6 +25,8 @@ export function isLive(session: Session, now: number): boolean {
 function liveGrant(state: State, session: string, id: string, now: number): Grant | undefined {
   const grant = state.get(keys.grant(session, id));
   if (grant?.id !== id || grant.epoch !== epochOf(state, grant.holder)) return undefined;
+  const { mailed, openTasks } = grant;
+  if (mailed && openTasks === 0 && !Object.values(mailed).some((end) => now < end)) return undefined;
   return grant.expiresAt === undefined || now < grant.expiresAt ? grant : undefined;
 }
 
@@ -169,13 +171,14 @@ export function least(values: readonly (number | undefined)[]): number | undefin
 }
 
 /** Ends a task's share of its grant. Descendants of an ended grant end too, as their chain is broken. */
-export function endTask(draft: Draft, session: string, id: string): void {
+export function endTask(draft: Draft, session: string, id: string, how?: 'cancelled'): void {
   const task = draft.get(keys.task(session, id));
   if (task?.grant === undefined) return;
   const key = keys.grant(session, task.grant);
   const grant = draft.get(key);
   if (grant?.id === task.grant) {
-    draft.set(key, grant.openTasks > 1 ? { ...grant, openTasks: grant.openTasks - 1 } : undefined);
+    const awaitsMail = how !== 'cancelled' && Object.keys(grant.mailed ?? {}).length > 0;
+    draft.set(key, grant.openTasks > 1 || awaitsMail ? { ...grant, openTasks: grant.openTasks - 1 } : undefined);
   }
   draft.set(keys.task(session, id), { ...task, grant: undefined });
   countOpenTasks(draft, session, -1);

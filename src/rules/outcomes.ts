@@ -1,3 +1,5 @@
+import { blockOn, recordAcceptance } from './mesh/handoffs.ts';
+import { holdOpen } from './mesh/mail.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
@@ -32,9 +34,15 @@ export function allowed(situation: Situation): Allow {
       const label = join(sentLabel, addedLabel);
       return { outcome: 'allow', writes: draft.writes(), label, addedLabel };
     }
+    case 'post':
+      return { outcome: 'allow', writes: draft.writes(), label: situation.member.label };
+    case 'take':
+      recordShowing(draft, situation.footing.session.id, situation.showing, situation.now);
+      recordAcceptance(draft, situation.action);
+      return { outcome: 'allow', writes: draft.writes(), label: situation.showing.label };
     case 'follow':
       // The grant ends now: a hostile callee would ignore the request.
-      if (situation.action.isCancel) endTask(draft, situation.footing.session.id, situation.action.task);
+      if (situation.action.isCancel) endTask(draft, situation.footing.session.id, situation.action.task, 'cancelled');
       return { outcome: 'allow', writes: draft.writes() };
     case 'answer':
       return allowedAnswer(draft, situation);
@@ -42,10 +50,12 @@ export function allowed(situation: Situation): Allow {
 }
 
 function allowedDelegation(draft: Draft, situation: Delegating): Allow {
-  const { footing, showing } = situation;
-  const grant = situation.action.isHandoff ? handOver(draft, situation) : openTask(draft, situation);
+  const { footing, showing, action } = situation;
+  const give = action.isHandoff ? handOver : openTask;
+  const grant = action.mail?.kind === 'data' ? undefined : give(draft, situation);
+  if (action.mail && grant) holdOpen(draft, footing, action.task, grant);
   recordShowing(draft, footing.session.id, showing, situation.now);
-  const ends = [footing.session, grant, ...footing.grants].map(({ expiresAt }) => expiresAt);
+  const ends = [footing.session, grant, ...footing.grants].map((each) => each?.expiresAt);
   return {
     outcome: 'allow',
     writes: draft.writes(),
@@ -116,6 +126,11 @@ export function withheld(situation: Situation, refusal: Refusal): Withhold | und
 
 export function refused(state: State, actor: Actor, action: Work, refusal: Refusal): Refuse {
   const draft = new Draft(state);
+  // What lies in a store is not its reader's fault, so this is not counted.
+  if (action.kind === 'take') {
+    blockOn(draft, action, refusal);
+    return refuse(refusal, draft.writes());
+  }
   // A task that has ended loses its grant, whether or not its caller may hear of it.
   if (actor.session !== undefined && action.kind === 'answer') recordEnding(draft, actor.session, action);
   // Neither a stop nor a grant that has ended is the agent's fault.

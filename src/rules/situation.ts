@@ -1,3 +1,5 @@
+import { type Posting, surveyTake, type Taking } from './mesh/stored.ts';
+import { mailContract } from './mesh/mail.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Actor, Answer, Call, Delegate, Follow, Work } from './action.ts';
 import { epochOf, type Footing, findFooting } from './grants.ts';
@@ -58,7 +60,7 @@ export interface Answering extends Setting {
   readonly isNews: boolean;
 }
 
-export type Situation = Delegating | Calling | Following | Answering;
+export type Situation = Delegating | Calling | Following | Answering | Posting | Taking;
 
 export function findSetting(policy: Policy, state: State, actor: Actor, now: number): Setting | Refusal {
   const footing = findFooting(state, actor, now);
@@ -76,6 +78,10 @@ export function survey(setting: Setting, action: Work): Situation | Refusal {
       return surveyDelegation(setting, action);
     case 'call':
       return surveyCall(setting, action);
+    case 'post':
+      return { kind: 'post', action, ...setting };
+    case 'take':
+      return surveyTake(setting, action);
     case 'follow':
       return ownTask(setting, action.callee, action.task)
         ? { kind: 'follow', action, ...setting }
@@ -119,7 +125,7 @@ function surveyDelegation(setting: Setting, action: Delegate): Delegating | Refu
   );
   if (references.length < action.references.length) return badReference();
 
-  const contract = member.agent?.calls.get(callee.name)?.takes;
+  const contract = action.mail ? mailContract(setting, callee, action.mail.kind) : member.agent?.calls.get(callee.name)?.takes;
   const offer: Offer = { source: actor.name, label: member.label, gist: action, references, contract };
   const reader = agentMember(state, callee, footing.session);
   const showing = action.isHandoff ? showAsItIs(offer, reader) : show(state, offer, reader, now);

@@ -116,6 +116,8 @@ export interface Grant {
   readonly expiresAt?: number | undefined;
   /** Tasks from one parent with one scope share a grant, which ends with the last of them. */
   readonly openTasks: number;
+  /** By task: when work that was mailed from beneath it expires. Such work keeps the grant open. */
+  readonly mailed?: Readonly<Record<string, number>> | undefined;
 }
 
 export interface Task {

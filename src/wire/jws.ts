@@ -14,6 +14,10 @@ export type SignedType =
   | 'firebreak-answer'
   | 'firebreak-task-receipt'
   | 'firebreak-receipt'
+  | 'firebreak-mail'
+  | 'firebreak-mail-key'
+  | 'firebreak-entry'
+  | 'firebreak-handoff'
   | 'firebreak-rating'
   | 'firebreak-approval'
   | 'firebreak-approval-request';

@@ -137,6 +137,24 @@ export const LIMITS = {
   sandboxWaitMs: 10 * SECOND,
   /** How long an ended session's state, stored content and audit facts are kept. */
   retentionMs: 30 * DAY,
+  /** One signed piece of mail, entry or handoff. */
+  itemBytes: MIB,
+  /** Mail that waits in one inbox. */
+  inboxItems: 1000,
+  /** How long mail waits, unless it is given a shorter time. Its session's end cuts it short. */
+  mailMs: 7 * DAY,
+  /** How long delivered mail stays unacknowledged before it comes again, unless its reader says otherwise. */
+  mailLeaseMs: MINUTE,
+  /** Mail or entries in one answer. */
+  itemsPerPage: 50,
+  /** How long one request waits for mail, an entry or a stop. */
+  meshWaitMs: 25 * SECOND,
+  /** Bytes of lasting entries by one agent. */
+  lastingBytes: 64 * MIB,
+  /** Processes of one agent that watch for stops at one gateway. */
+  stopWatchers: 1000,
+  /** How long a stop waits to be acknowledged. */
+  stopAcknowledgementMs: 2 * SECOND,
   /** Events in one trace. */
   tracedEvents: 10_000,
   /** Rows or records in one page of a list. */

@@ -81,6 +81,9 @@ export function targetOf(policy: Policy, action: Action | undefined): string | u
       return agent(action.agent);
     case 'revoke':
       return `${action.holder.name}/${action.key}`;
+    case 'take':
+      return agent(action.author);
+    case 'mailbox':
     case 'assess':
       return action.step;
     case 'approve':

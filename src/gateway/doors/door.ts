@@ -1,3 +1,5 @@
+import type { Bells } from '../mesh/bells.ts';
+import type { StopWatchers } from '../mesh/stop-watchers.ts';
 import type { KeyRing } from '../../keys/key-ring.ts';
 import type { Response } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
@@ -24,6 +26,8 @@ export interface Services {
   readonly sequencer: Sequencer;
   readonly trails: Trails;
   readonly agents: Agents;
+  readonly bells: Bells;
+  readonly stopWatchers: StopWatchers;
   readonly outbox: Outbox;
   readonly servers: ToolServers;
   readonly toolCalls: ToolCalls;

@@ -62,6 +62,8 @@ export function appeal(situation: Situation, objection: Refusal): Verdict | unde
   const used = given.find((approval) => approval.fingerprint === undefined) ?? given[0];
   if (used) return redeem(situation, used);
 
+  // No one can vouch for what they cannot read.
+  if (situation.kind === 'delegate' && situation.action.mail?.isSealed) return undefined;
   const waiting = fitting.find((approval) => approval.state === 'waiting');
   return ask(situation, objection, print, waiting, approvals);
 }

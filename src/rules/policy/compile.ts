@@ -136,6 +136,9 @@ function compileAgent(
     resolveTools(tool, toolAt, resolving);
     return contractNamed(contract, toolAt) as Contract;
   });
+  for (const [index, other] of (file.stops?.agents ?? []).entries()) {
+    findings.knows([...at, 'stops', 'agents', index], 'agent', other, policy.agents);
+  }
   for (const part of ['clearance', 'holds'] as const) {
     checkParams(file[part]?.tags ?? [], [...at, part, 'tags'], resolving);
   }
@@ -150,6 +153,7 @@ function compileAgent(
     minCallerTrust: file.minCallerTrust ?? file.trust,
     clearance: compileSecrecy(file.clearance, 'internal'),
     memory: file.memory ?? 'shared',
+    mesh: { board: file.board, stops: file.stops, hours: file.hours, breaker: file.breaker },
     isLinked: file.linked ?? false,
     signing: file.signing ?? 'hs256',
     url: file.a2a,

@@ -1,3 +1,4 @@
+import type { MeshSettings } from '../mesh/settings.ts';
 import type { KeyObject } from 'node:crypto';
 import type { JsonObject } from '../../wire/json.ts';
 import type { Contract } from '../contract.ts';
@@ -73,6 +74,7 @@ export interface Agent {
   readonly minCallerTrust: Trust;
   readonly clearance: Secrecy;
   readonly memory: 'shared' | 'session';
+  readonly mesh: MeshSettings;
   readonly isLinked: boolean;
   readonly signing: 'hs256' | 'ed25519';
   readonly url: string | undefined;

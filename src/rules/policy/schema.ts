@@ -1,3 +1,4 @@
+import { meshFields } from '../mesh/settings.ts';
 import { z } from 'zod';
 import { CLOSED_FORMATS, type ClosedFormat, PARAM_FORMATS, type ParamFormat } from '../formats.ts';
 import { parseRate } from './duration.ts';
@@ -129,6 +130,7 @@ const agent = z.strictObject({
   )
     .optional()
     .describe('What it can reach under `firebreak run`.'),
+  ...meshFields,
   results: z.record(toolName, name).optional().describe('Contracts on tool results.'),
 });
 

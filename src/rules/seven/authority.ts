@@ -1,3 +1,5 @@
+import { isReply } from '../mesh/mail.ts';
+import { mayPost, mayTake } from '../mesh/stored.ts';
 import { isObject, own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { heldBack } from '../assessment.ts';
@@ -21,6 +23,8 @@ import { keys, ROOT_GRANT } from '../state.ts';
 export function authority(situation: Situation): Refusal | undefined {
   const lapsed = lapsedChain(situation);
   if (lapsed) return lapsed;
+  if (situation.kind === 'post') return mayPost(situation);
+  if (situation.kind === 'take') return mayTake(situation);
   if (situation.kind === 'delegate')
     return mayDelegate(situation) ?? evidenceFor(situation.callee.name, situation);
   if (situation.kind !== 'call') return undefined;
@@ -67,9 +71,10 @@ export function lapsedChain({ policy, intent, footing }: Setting): Refusal | und
 }
 
 function mayDelegate(situation: Delegating): Refusal | undefined {
-  const { callee, intent, actor } = situation;
+  const { callee, intent, actor, action } = situation;
+  if (action.mail && isReply(situation, callee, action.mail.kind)) return undefined;
   if (actor.role === 'principal') {
-    if (callee.name === intent.lead) return unreachable(callee);
+    if (callee.name === intent.lead) return action.mail ? undefined : unreachable(callee);
     return new Refusal(
       'intent_denied',
       'A principal gives work only to the lead.',
@@ -78,7 +83,7 @@ function mayDelegate(situation: Delegating): Refusal | undefined {
   }
   const outside = layersOf(situation).find(({ scope }) => !allowsAgent(scope, callee.name));
   if (outside) return denied(outside, callee.name, situation);
-  return situation.action.isHandoff ? undefined : unreachable(callee);
+  return action.isHandoff || action.mail ? undefined : unreachable(callee);
 }
 
 export function unreachable(callee: Agent): Refusal | undefined {

@@ -10,12 +10,14 @@ import { type Draft, keys, type Session } from '../state.ts';
 
 /** Rule 7. Depth, peers, changes and messages are counted for the whole session, over all doors. */
 export function caps(situation: Situation): Refusal | undefined {
-  if (situation.kind === 'follow') return undefined;
+  if (situation.kind === 'follow' || situation.kind === 'take') return undefined;
   const { session } = situation.footing;
   if (session.used.bytes + situation.action.bytes > LIMITS.sessionBytes) return quota('bytes');
   if (situation.kind === 'answer') return undefined;
   if ((own(session.refusals, situation.actor.name) ?? 0) >= LIMITS.refusalsPerSession)
     return quota('refusals');
+  if (session.used.storedBytes + storedBytesOf(situation) > LIMITS.storedBytes) return quota('stored bytes');
+  if (situation.kind === 'post' || isDataMail(situation)) return over('messages', session.used.messages + 1, situation);
   const callee = calleeOf(situation);
   const overDelegated = callee === undefined ? undefined : delegationCaps(situation, callee);
   if (overDelegated || situation.kind === 'delegate') return overDelegated;
@@ -26,9 +28,17 @@ export function caps(situation: Situation): Refusal | undefined {
   );
 }
 
+function isDataMail({ action }: Situation): boolean {
+  return action.kind === 'delegate' && action.mail?.kind === 'data';
+}
+
+function storedBytesOf({ action }: Situation): number {
+  return action.kind === 'post' || (action.kind === 'delegate' && action.mail) ? action.bytes : 0;
+}
+
 /** Who is given work: an agent, or a server that really is one. */
 function calleeOf(situation: Situation): string | undefined {
-  if (situation.kind === 'delegate') return situation.callee.name;
+  if (situation.kind === 'delegate') return isDataMail(situation) ? undefined : situation.callee.name;
   return situation.kind === 'call' && situation.action.follows !== 'poll'
     ? situation.server.agent
     : undefined;
@@ -93,17 +103,18 @@ function quota(what: string): Refusal {
 
 /** The other half of the rule: what an allowed action spends. */
 export function spend(draft: Draft, situation: Situation): void {
-  if (situation.kind === 'follow') return;
+  if (situation.kind === 'follow' || situation.kind === 'take') return;
   const { bytes } = situation.action;
   if (situation.kind === 'call') countCall(draft, situation);
   const callee = calleeOf(situation);
-  const messages = callee === undefined ? 0 : 1;
+  const messages = callee !== undefined || situation.kind === 'post' || isDataMail(situation) ? 1 : 0;
   const changes = situation.kind === 'call' && isChange(situation.tool.operation) ? 1 : 0;
   if (bytes + messages + changes === 0) return;
   updateSession(draft, situation.footing.session.id, ({ used, peers }) => ({
     used: {
       ...used,
       bytes: used.bytes + bytes,
+      storedBytes: used.storedBytes + storedBytesOf(situation),
       messages: used.messages + messages,
       changes: used.changes + changes,
     },

@@ -4,7 +4,7 @@ import type { Situation } from '../situation.ts';
 
 /** Rule 4. Data reaches a reader, or leaves through a tool, only where the clearance covers it. */
 export function secretsFlowUp(situation: Situation): Refusal | undefined {
-  if (situation.kind === 'follow') return undefined;
+  if (situation.kind === 'follow' || situation.kind === 'post') return undefined;
   if (situation.kind !== 'call') {
     const { reader, label, missed } = situation.showing;
     // Content that misses its contract goes nowhere, and rule 5 says why.

@@ -7,7 +7,7 @@ import { type Draft, keys } from '../state.ts';
 
 /** Rule 5. What an agent is shown joins its label, so what would sink it too far is not shown. */
 export function readingStains(situation: Situation): Refusal | undefined {
-  if (situation.kind !== 'delegate' && situation.kind !== 'answer') return undefined;
+  if (!('showing' in situation)) return undefined;
   const { reader, label, missed } = situation.showing;
   if (missed !== undefined)
     return new Refusal('contract_missed', missed, 'It must be sent as one JSON value.');

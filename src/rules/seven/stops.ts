@@ -1,3 +1,4 @@
+import { offDuty } from '../mesh/hours.ts';
 import { own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { splitToolId } from '../policy/compile-scope.ts';
@@ -11,10 +12,12 @@ export function stops(situation: Situation): Refusal | undefined {
   // Work that a stopped agent has handed on runs on its authority, so that stops too.
   const agents = footing.grants.map((grant) => grant.holder);
   const other = otherAgent(situation);
-  return stopOn(state, footing.session, other === undefined ? agents : [...agents, other], now);
+  return stopOn(state, footing.session, other === undefined ? agents : [...agents, other], now) ?? offDuty(situation);
 }
 
-function otherAgent({ policy, action }: Situation): string | undefined {
+function otherAgent({ policy, action, actor }: Situation): string | undefined {
+  // Mail is read without a grant of one's own.
+  if (action.kind === 'post' || action.kind === 'take') return actor.name;
   if (action.kind === 'call') return policy.servers.get(action.server)?.agent;
   if (action.kind !== 'answer') return action.callee;
   const { source } = action;

@@ -8,7 +8,8 @@ import type { Calling, Situation } from '../situation.ts';
 export function trustFlowsDown(situation: Situation): Refusal | undefined {
   const { member } = situation;
   if (situation.kind === 'delegate') {
-    const { callee, showing } = situation;
+    const { callee, showing, action } = situation;
+    if (action.mail?.kind === 'data') return undefined;
     const isUnderContract = showing.fitted !== undefined || showing.missed !== undefined;
     if (isUnderContract || trustReaches(member.label.trust, callee.minCallerTrust)) return undefined;
     return tooLow(member.name, member.label.trust, callee.name, callee.minCallerTrust);

@@ -25,6 +25,7 @@ export const stop: Handle = async (visit) => {
 
 export const resume: Handle = async (visit) => {
   const stops = await stopsAfter(visit, { kind: 'resume', ...readInput(visit, target) });
+  visit.services.stopWatchers.wake();
   return jsonResponse({ stops, cut: 0 } satisfies StopView);
 };
 
@@ -33,7 +34,8 @@ async function stopsAfter(visit: Visit, action: Command & StopTarget): Promise<S
   const { extra } = await runCommand(visit, action, (draft) =>
     session === undefined ? draft.get(keys.stops) : draft.get(keys.session(session))?.stops,
   );
-  return extra ?? {};
+  // An agent is not told what else has been stopped.
+  return visit.caller.actor.role === 'principal' ? (extra ?? {}) : {};
 }
 
 export const showLabels: Handle = async (visit) => {

@@ -1,0 +1,62 @@
+import { hasLookAlike } from '../../protocols/mesh/identity-block.ts';
+import type { MailView } from '../../protocols/mesh/views.ts';
+import { writeJson } from '../../wire/json.ts';
+import { Refusal } from '../../wire/refusal.ts';
+import type { Connection } from '../connection.ts';
+import { signingFetch } from '../fetch.ts';
+import { type Letter, openLetter } from './letter.ts';
+import { Mesh } from './mesh.ts';
+import { keepSecret } from './sealing-secrets.ts';
+import { postStatement } from './signing.ts';
+
+export interface Mail extends Letter {
+  /** Both act under the grant that came with work. Data brings none. */
+  readonly mesh: Mesh;
+  readonly fetch: typeof fetch;
+  /** It comes again until this is called. For work, this ends the task. */
+  acknowledge(): Promise<void>;
+}
+
+export class Inbox {
+  #publishedKey: string | undefined;
+
+  constructor(private readonly connection: Connection) {}
+
+  /** The oldest mail that is due. What does not verify is never given out, and stays until it expires. */
+  async receive(options: { waitMs?: number; leaseMs?: number } = {}): Promise<Mail | undefined> {
+    const { connection } = this;
+    await this.#publishKey();
+    for (const failed = new Set<string>(); ; ) {
+      const { mail } = await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', options);
+      if (!mail || failed.has(mail.id)) return undefined;
+      try {
+        return this.#withActions(await openLetter(connection, mail));
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        failed.add(mail.id);
+      }
+    }
+  }
+
+  #withActions(letter: Letter): Mail {
+    const { connection } = this;
+    const { id: item, session, grant, body } = letter;
+    const authority = grant === undefined ? {} : { session, grant };
+    const report = { item, hasLookAlike: hasLookAlike(typeof body === 'string' ? body : writeJson(body)) };
+    return {
+      ...letter,
+      mesh: new Mesh(connection, authority),
+      fetch: signingFetch(connection, () => authority),
+      acknowledge: async () => void (await connection.json('POST', '/mesh/inbox/acknowledge', report)),
+    };
+  }
+
+  async #publishKey(): Promise<void> {
+    const key = await this.connection.channel.ring.current();
+    if (key.certified.keyId === this.#publishedKey) return;
+    if (key.certified.scopes.length > 0) throw new Refusal('not_permitted', 'A child key has no inbox.');
+    await keepSecret(this.connection, key);
+    await postStatement(this.connection, {}, '/mesh/key', 'firebreak-mail-key', {});
+    this.#publishedKey = key.certified.keyId;
+  }
+}

@@ -1,0 +1,63 @@
+import { holderKeyId } from '../../../wire/certificate.ts';
+import { z } from 'zod';
+import type { MailView } from '../../../protocols/mesh/views.ts';
+import type { Mailbox, Take } from '../../../rules/mesh/actions.ts';
+import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
+import { type JsonObject, parseJson } from '../../../wire/json.ts';
+import type { SignedType } from '../../../wire/jws.ts';
+import { LIMITS } from '../../../wire/limits.ts';
+import { Refusal } from '../../../wire/refusal.ts';
+import { type Statement, verifyStatement } from '../../../wire/statement.ts';
+import type { Visit } from '../door.ts';
+
+export interface StoredMail extends MailView {
+  readonly opened: readonly string[];
+  readonly isApproved: boolean;
+}
+
+export const waitMs = z.int().min(0).max(LIMITS.meshWaitMs).default(0);
+
+/** A conversation is all mail between two parties in one session. */
+export const conversation = (session: string, one: string, other: string): string => `${ownedBy(session)}mail/${[one, other].sort().join('~')}/`;
+export const mailKey = (session: string, from: string, to: string, id: string): Key<StoredMail> => conversation(session, from, to) + id;
+
+function check<T>(written: unknown, schema: z.ZodType<T>): T {
+  const parsed = schema.safeParse(written);
+  if (parsed.success) return parsed.data;
+  const field = parsed.error.issues[0]?.path[0];
+  throw new Refusal('malformed', typeof field === 'string' ? `\`${field}\` is missing or has the wrong form.` : 'The request has the wrong fields.');
+}
+
+export function readBody<T>({ request }: Visit, schema: z.ZodType<T>): T {
+  return check(parseJson(request.body), schema);
+}
+
+/** Claims that the sender itself has signed with Ed25519, for this very request. */
+export function readStatement<T>({ request, caller, services }: Visit, type: SignedType, schema: z.ZodType<T>): [T, Statement] {
+  if (request.body.length > LIMITS.itemBytes) throw new Refusal('too_large', `This is larger than ${LIMITS.itemBytes} bytes.`);
+  const written = parseJson(request.body);
+  const { signer, claims } = verifyStatement(type, written, services.ring.rootKey);
+  const isSenders = caller.sender !== undefined && holderKeyId(signer) === holderKeyId(caller.sender);
+  if (!isSenders || claims.action !== caller.claims.action || claims.session !== caller.actor.session) {
+    throw new Refusal('bad_signature', 'The statement was not signed by its sender for this request.');
+  }
+  return [check(claims, schema), { jws: (written as JsonObject).jws as string, chain: signer.chain }];
+}
+
+/** Takes the request through the gates. What it is then shown is judged piece by piece. */
+export async function enter<T>({ services, caller }: Visit, step: Mailbox['step'], within?: (draft: Draft) => T): Promise<T> {
+  const { extra } = await services.pipeline.admit<Mailbox, T>(caller, () => ({ action: { kind: 'mailbox', step }, within }));
+  caller.hasWaited = true;
+  return extra;
+}
+
+/** Whether the rules let the caller see it. A fault of the gateway's own is thrown, so that it does not read as absence. */
+export async function mayTake({ services, caller }: Visit, action: Take, within?: (draft: Draft) => void): Promise<boolean> {
+  try {
+    await services.pipeline.admit(caller, () => ({ action, within }));
+    return true;
+  } catch (error) {
+    if (error instanceof Refusal && error.rule !== 'delivery') return false;
+    throw error;
+  }
+}

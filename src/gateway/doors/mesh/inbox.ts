@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { id } from '../../../protocols/mesh/claims.ts';
+import type { MailView } from '../../../protocols/mesh/views.ts';
+import type { Take } from '../../../rules/mesh/actions.ts';
+import { mailKeys, type Waiting } from '../../../rules/mesh/mail.ts';
+import { withPrefix } from '../../../store/store.ts';
+import { jsonResponse } from '../../../transport/message.ts';
+import { LIMITS } from '../../../wire/limits.ts';
+import { Refusal } from '../../../wire/refusal.ts';
+import type { Handle, Visit } from '../door.ts';
+import { conversation, enter, mailKey, mayTake, readBody, type StoredMail, waitMs } from './common.ts';
+
+function takeOf({ session, id: item, author, label, isApproved }: StoredMail): Take {
+  return { kind: 'take', session, item, author, label, isApproved };
+}
+
+async function viewOf({ services }: Visit, { opened, isApproved: _, ...mail }: StoredMail): Promise<MailView> {
+  return { ...mail, contents: Object.fromEntries(await services.pipeline.contentsOf(mail.session, opened)) };
+}
+
+export const receive: Handle = async (visit) => {
+  const { services, caller } = visit;
+  const { environment } = services.pipeline;
+  const input = readBody(visit, z.strictObject({ waitMs, leaseMs: z.int().min(1).max(LIMITS.mailMs).default(LIMITS.mailLeaseMs) }));
+  const { name } = caller.actor;
+  await enter(visit, 'look');
+
+  const deliver = async ({ id: mailId, session, from, grant, deliveries }: Waiting): Promise<MailView | undefined> => {
+    const mail = await services.reader.fetch(mailKey(session, from, name, mailId));
+    if (!mail) return undefined;
+    const isTaken = await mayTake(visit, { ...takeOf(mail), inbox: { grant } }, (draft) => {
+      const waiting = draft.get(mailKeys.waiting(name, mailId));
+      if (waiting?.deliveries !== deliveries) throw new Refusal('conflict', 'Another reader has taken it.');
+      draft.set(mailKeys.waiting(name, mailId), { ...waiting, deliveries: deliveries + 1, dueAt: environment.now() + input.leaseMs });
+    });
+    return isTaken ? { ...(await viewOf(visit, mail)), deliveries: deliveries + 1 } : undefined;
+  };
+  // Mail that is held back is tried once in a request, and keeps nothing behind it waiting.
+  const tried = new Set<string>();
+  const look = async (): Promise<MailView | undefined> => {
+    for (const [, waiting] of await services.reader.scan<Waiting>(withPrefix(mailKeys.waiting(name, '')), LIMITS.inboxItems)) {
+      const now = environment.now();
+      if (tried.has(waiting.id) || now < waiting.dueAt || now >= waiting.expiresAt) continue;
+      tried.add(waiting.id);
+      const mail = await deliver(waiting);
+      if (mail) return mail;
+    }
+    return undefined;
+  };
+  return jsonResponse({ mail: await services.bells.until(`inbox/${name}`, input.waitMs, look, caller.cancellation) });
+};
+
+export const acknowledge: Handle = async (visit) => {
+  const input = readBody(visit, z.strictObject({ item: id, hasLookAlike: z.boolean().optional() }));
+  await visit.services.pipeline.admit(visit.caller, () => ({ action: { kind: 'mailbox', step: 'acknowledge', ...input } }));
+  return jsonResponse({});
+};
+
+export const readHistory: Handle = async (visit) => {
+  const { reader } = visit.services;
+  const { name, session = '' } = visit.caller.actor;
+  const input = readBody(visit, z.strictObject({ with: id, after: id.optional() }));
+  await enter(visit, 'look');
+  const prefix = conversation(session, name, input.with);
+  const page = await reader.scan<StoredMail>(withPrefix(prefix, input.after && prefix + input.after), LIMITS.itemsPerPage);
+  const items: MailView[] = [];
+  for (const [, stored] of page) {
+    // What was opened or approved for the recipient was not for the author.
+    const mail = stored.author === name ? { ...stored, label: stored.authorLabel, opened: [], isApproved: false } : stored;
+    if (!(await mayTake(visit, takeOf(mail)))) continue;
+    items.push({ ...(await viewOf(visit, mail)), state: (await reader.fetch(mailKeys.end(session, mail.id))) ?? 'waiting' });
+  }
+  return jsonResponse({ items, next: page.length === LIMITS.itemsPerPage ? page.at(-1)?.[1].id : undefined });
+};
