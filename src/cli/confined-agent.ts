@@ -1,3 +1,4 @@
+import { watchStops } from '../client/mesh/stops.ts';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../client/connection.ts';
@@ -59,6 +60,12 @@ export async function startAgent({
     hasExited = true;
     return outbound.close();
   });
+  const watching = watchStops(connection, { session }, (stop) => {
+    // Only a stop can be lifted. A process whose session has ended is left to finish.
+    if (stop?.rule === 'stops') return confined.suspend();
+    return confined.resume();
+  });
+  void Promise.all([watching, confined.exited]).then(([endWatch]) => endWatch(), report);
   confined.stdout.pipe(process.stdout, { end: false });
   confined.stderr.pipe(process.stderr, { end: false });
 

@@ -38,6 +38,7 @@ export function startJobs(gateway: Gateway, store: Store, report: Report): () =>
       PRUNE_MS,
       report,
     ),
+    repeat(() => gateway.expireMail(), PRUNE_MS, report),
     repeat(() => janitor.expireOld(), EXPIRE_MS, report),
   ];
   const stopWatching = store.watch(() => {

@@ -47,6 +47,6 @@ export function damagedKey(vault: Vault, name: string): Refusal {
 }
 
 /** `holder` is a party's name; or, for a child key, `parent/child`. */
-export function keyName(holder: string, kind: 'identity' | 'working' | 'replaced'): string {
+export function keyName(holder: string, kind: 'identity' | 'working' | 'replaced' | 'sealing'): string {
   return `parties/${holder.split('/').join('/children/')}/${kind}`;
 }

@@ -18,9 +18,12 @@ const stopping = target.extend({ for: duration.optional() });
 export const stop: Handle = async (visit) => {
   const { for: forMs, ...where } = readInput(visit, stopping);
   const stops = await stopsAfter(visit, { kind: 'stop', ...where, forMs });
-  const { pipeline } = visit.services;
+  const { pipeline, stopWatchers } = visit.services;
   const cut = await pipeline.cutStopped();
-  return jsonResponse({ stops, cut, gateways: await pipeline.leases?.callRoll() } satisfies StopView);
+  const [gateways, heard] = await Promise.all([pipeline.leases?.callRoll(), stopWatchers.announce()]);
+  // What others are doing is not an agent's to see.
+  if (visit.caller.actor.role === 'agent') return jsonResponse({ stops: {}, cut: 0 } satisfies StopView);
+  return jsonResponse({ stops, cut, gateways, ...heard } satisfies StopView);
 };
 
 export const resume: Handle = async (visit) => {
@@ -34,8 +37,7 @@ async function stopsAfter(visit: Visit, action: Command & StopTarget): Promise<S
   const { extra } = await runCommand(visit, action, (draft) =>
     session === undefined ? draft.get(keys.stops) : draft.get(keys.session(session))?.stops,
   );
-  // An agent is not told what else has been stopped.
-  return visit.caller.actor.role === 'principal' ? (extra ?? {}) : {};
+  return extra ?? {};
 }
 
 export const showLabels: Handle = async (visit) => {
