@@ -1,8 +1,8 @@
-import { watchStops } from '../client/mesh/stops.ts';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../client/connection.ts';
 import type { Deliver } from '../client/inbound/guard.ts';
+import { watchStops } from '../client/mesh/stops.ts';
 import { startOutbound } from '../client/sidecar/sidecar.ts';
 import type { Agent, Policy } from '../rules/policy/policy.ts';
 import { type ConfinedProcess, startInstalled } from '../sandbox/index.ts';

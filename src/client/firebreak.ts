@@ -1,5 +1,3 @@
-import { Mesh } from './mesh/mesh.ts';
-import { Inbox } from './mesh/inbox.ts';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { RequestListener } from 'node:http';
 import { cardSignerOf } from '../protocols/a2a/card-signature.ts';
@@ -17,6 +15,8 @@ import { Guard } from './inbound/guard.ts';
 import { inProcess } from './inbound/in-process.ts';
 import { ReplayGuard } from './inbound/replay-guard.ts';
 import { type Caller, callerOf, type Work } from './inbound/work.ts';
+import { Inbox } from './mesh/inbox.ts';
+import { Mesh } from './mesh/mesh.ts';
 import { Session } from './session.ts';
 
 /** Loads a principal's or an agent's key. The gateway need not be running yet. */

@@ -1,9 +1,7 @@
-export type { Mail } from './mesh/inbox.ts';
-export type { Mesh } from './mesh/mesh.ts';
-export { winnerOf } from '../rules/mesh/tenders.ts';
 export { type TaskReceiptClaims, verifyTaskReceipt } from '../protocols/a2a/task-receipt.ts';
 export type { ApprovalDetail, ApprovalView } from '../protocols/approvals.ts';
 export type { Label } from '../rules/label.ts';
+export { winnerOf } from '../rules/mesh/tenders.ts';
 export { type BundleVerdict, verifyBundle } from '../wire/bundle.ts';
 export { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';
 export { Refusal, type RefusalCode } from '../wire/refusal.ts';
@@ -11,5 +9,7 @@ export type { ConnectOptions } from './connection.ts';
 export { agentUrl, serverUrl } from './fetch.ts';
 export { connect, type Firebreak } from './firebreak.ts';
 export type { Caller } from './inbound/work.ts';
+export type { Mail } from './mesh/inbox.ts';
+export type { Mesh } from './mesh/mesh.ts';
 export type { Session } from './session.ts';
 export { type ChannelOptions, createKeys, SignedChannel, type SignedMessage } from './signed-channel.ts';

@@ -1,8 +1,8 @@
-import { Mesh } from './mesh/mesh.ts';
 import type { SessionView } from '../protocols/admin.ts';
 import { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';
 import type { Connection } from './connection.ts';
 import { signingFetch } from './fetch.ts';
+import { Mesh } from './mesh/mesh.ts';
 
 /** A session, as its principal or its lead acts in it. */
 export class Session {

@@ -1,9 +1,9 @@
-import { itemOf } from '../rules/mesh/actions.ts';
 import type { AuditRecord } from '../protocols/admin.ts';
 import { type Action, type Actor, type Allow, type Refuse, refuse } from '../rules/action.ts';
 import { decide } from '../rules/decide.ts';
 import { factsOf } from '../rules/facts.ts';
 import { findFooting } from '../rules/grants.ts';
+import { itemOf } from '../rules/mesh/actions.ts';
 import type { Policy } from '../rules/policy/policy.ts';
 import { REVOCATIONS } from '../rules/revocations.ts';
 import { rulingOn } from '../rules/ruling.ts';
@@ -39,7 +39,15 @@ export interface Judging {
   readonly now: number;
 }
 
-const HAS_NO_EFFECT: readonly Action['kind'][] = ['follow', 'browse', 'settle', 'inspect', 'read', 'take', 'mailbox'];
+const HAS_NO_EFFECT: readonly Action['kind'][] = [
+  'follow',
+  'browse',
+  'settle',
+  'inspect',
+  'read',
+  'take',
+  'mailbox',
+];
 
 /** Where an action with an effect is remembered, so that its retry is not delivered again. */
 export function actionKey(
@@ -174,7 +182,10 @@ function weigh<T>(
 
 function alertOf<T>(action: Action | undefined, judgement: Judgement<T>): AuditRecord['alert'] {
   if (judgement.outcome === 'refuse' && judgement.hasTripped) return 'breaker';
-  const isSpoofing = action?.kind === 'delegate' ? action.mail?.hasLookAlike : action?.kind === 'mailbox' && action.hasLookAlike;
+  const isSpoofing =
+    action?.kind === 'delegate'
+      ? action.mail?.hasLookAlike
+      : action?.kind === 'mailbox' && action.hasLookAlike;
   return isSpoofing ? 'spoofing' : undefined;
 }
 

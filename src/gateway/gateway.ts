@@ -1,6 +1,3 @@
-import { Bells } from './mesh/bells.ts';
-import { StopWatchers } from './mesh/stop-watchers.ts';
-import { expireMail } from './mesh/expiry.ts';
 import type { KeyRing } from '../keys/key-ring.ts';
 import type { Host } from '../rules/policy/compile.ts';
 import type { PolicySource } from '../rules/policy/read.ts';
@@ -28,10 +25,12 @@ import { type Caller, callerOf } from './caller.ts';
 import { CALLBACKS, findSubscription, takeNotification } from './doors/a2a/notification.ts';
 import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
-
 import { KeyStatus } from './key-status.ts';
 import { Leases } from './leases.ts';
 import { Ledger, type OnCommitted } from './ledger.ts';
+import { Bells } from './mesh/bells.ts';
+import { expireMail } from './mesh/expiry.ts';
+import { StopWatchers } from './mesh/stop-watchers.ts';
 
 import { Pipeline } from './pipeline.ts';
 import { Policies } from './policies.ts';

@@ -1,8 +1,3 @@
-import { readEntry, writeEntry } from './doors/mesh/board.ts';
-import { acceptHandoff, leaveHandoff, unblock } from './doors/mesh/handoffs.ts';
-import { acknowledge, readHistory, receive } from './doors/mesh/inbox.ts';
-import { publishKey, readAddress, readTender, sendMail } from './doors/mesh/mail.ts';
-import { watchStops } from './doors/mesh/stops.ts';
 import { splitTarget } from '../transport/message.ts';
 import type { Role } from '../wire/certificate.ts';
 import type { Request } from '../wire/envelope.ts';
@@ -27,6 +22,11 @@ import {
 import { previewRecall, recall, trace } from './doors/admin/trace.ts';
 import type { Handle } from './doors/door.ts';
 import { endMcpSession, listenToMcp, serveMcp } from './doors/mcp/door.ts';
+import { readEntry, writeEntry } from './doors/mesh/board.ts';
+import { acceptHandoff, leaveHandoff, unblock } from './doors/mesh/handoffs.ts';
+import { acknowledge, readHistory, receive } from './doors/mesh/inbox.ts';
+import { publishKey, readAddress, readTender, sendMail } from './doors/mesh/mail.ts';
+import { watchStops } from './doors/mesh/stops.ts';
 import { readReceipt, settleTask } from './doors/work.ts';
 
 export interface Route {

@@ -1,10 +1,10 @@
-import type { Mailbox, Mailing, Post, Take } from './mesh/actions.ts';
 import type { Party } from '../wire/certificate.ts';
 import type { Json, JsonObject } from '../wire/json.ts';
 import type { Refusal } from '../wire/refusal.ts';
 import type { Statement } from '../wire/statement.ts';
 import type { Assess } from './assessment.ts';
 import type { Label } from './label.ts';
+import type { Mailbox, Mailing, Post, Take } from './mesh/actions.ts';
 import type { Narrowing } from './policy/narrowing.ts';
 import type { Caps } from './policy/policy.ts';
 import type { Revoke } from './revocations.ts';

@@ -1,12 +1,12 @@
-import { BREAKER } from './mesh/breaker.ts';
-import { blockedKey } from './mesh/handoffs.ts';
-import { agentMayStop } from './mesh/agent-stops.ts';
 import { own, without } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { type Actor, type Command, refuse, type StopTarget, type Verdict } from './action.ts';
 import { answerApproval, preApprove } from './approvals/answers.ts';
 import { epochOf, updateSession } from './grants.ts';
 import { clears, describeSecrecy } from './label.ts';
+import { agentMayStop } from './mesh/agent-stops.ts';
+import { BREAKER } from './mesh/breaker.ts';
+import { blockedKey } from './mesh/handoffs.ts';
 import { principalMember, unknownParty } from './parties.ts';
 import { suggest } from './policy/findings.ts';
 import type { Policy, Principal } from './policy/policy.ts';
@@ -193,14 +193,21 @@ function stop(policy: Policy, draft: Draft, target: StopTarget, wanted: Stop): R
 }
 
 /** Only an admin lifts another's stop, or a session's owner could undo an admin's halt. */
-function resume(policy: Policy, draft: Draft, principal: Principal, target: StopTarget, now: number): Refusal | undefined {
+function resume(
+  policy: Policy,
+  draft: Draft,
+  principal: Principal,
+  target: StopTarget,
+  now: number,
+): Refusal | undefined {
   if (target.session !== undefined && !draft.get(keys.session(target.session))) return noSession();
   const standing = stopAt(draft, target);
-  const isOwnSession = target.session !== undefined && sessionOf(draft, principal, target.session) !== undefined;
+  const isOwnSession =
+    target.session !== undefined && sessionOf(draft, principal, target.session) !== undefined;
   // A session's owner answers for what its agents, and their breakers, have stopped.
-  const mayLift = ({ by }: Stop): boolean => by === principal.name || (isOwnSession && (by === BREAKER || policy.agents.has(by)));
-  const refusal =
-    isInForce(standing, now) && !mayLift(standing) ? adminOnly(principal) : undefined;
+  const mayLift = ({ by }: Stop): boolean =>
+    by === principal.name || (isOwnSession && (by === BREAKER || policy.agents.has(by)));
+  const refusal = isInForce(standing, now) && !mayLift(standing) ? adminOnly(principal) : undefined;
   if (!refusal && standing) setStop(draft, target, undefined);
   return refusal;
 }

@@ -1,12 +1,12 @@
-import { mailbox } from './mesh/mail.ts';
-import { withBreaker } from './mesh/breaker.ts';
-import { inboxSetting } from './mesh/stored.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Verdict, Work } from './action.ts';
 import { appeal, personNeeded } from './approvals/appeal.ts';
 import { assess } from './assessment.ts';
 import { browse } from './browse.ts';
 import { command } from './commands.ts';
+import { withBreaker } from './mesh/breaker.ts';
+import { mailbox } from './mesh/mail.ts';
+import { inboxSetting } from './mesh/stored.ts';
 import { allowed, refused, settle, withheld } from './outcomes.ts';
 import type { Policy } from './policy/policy.ts';
 import { authority } from './seven/authority.ts';
@@ -43,7 +43,10 @@ export function decide(policy: Policy, state: State, actor: Actor, action: Actio
 }
 
 function decideWork(policy: Policy, state: State, actor: Actor, action: Work, now: number): Verdict {
-  const setting = action.kind === 'take' && action.inbox ? inboxSetting(policy, state, actor, action, now) : findSetting(policy, state, actor, now);
+  const setting =
+    action.kind === 'take' && action.inbox
+      ? inboxSetting(policy, state, actor, action, now)
+      : findSetting(policy, state, actor, now);
   const situation = setting instanceof Refusal ? setting : survey(setting, action);
   if (situation instanceof Refusal) return refused(state, actor, action, situation);
 

@@ -178,7 +178,10 @@ export function endTask(draft: Draft, session: string, id: string, how?: 'cancel
   const grant = draft.get(key);
   if (grant?.id === task.grant) {
     const awaitsMail = how !== 'cancelled' && Object.keys(grant.mailed ?? {}).length > 0;
-    draft.set(key, grant.openTasks > 1 || awaitsMail ? { ...grant, openTasks: grant.openTasks - 1 } : undefined);
+    draft.set(
+      key,
+      grant.openTasks > 1 || awaitsMail ? { ...grant, openTasks: grant.openTasks - 1 } : undefined,
+    );
   }
   draft.set(keys.task(session, id), { ...task, grant: undefined });
   countOpenTasks(draft, session, -1);

@@ -1,5 +1,3 @@
-import { blockOn, recordAcceptance } from './mesh/handoffs.ts';
-import { holdOpen } from './mesh/mail.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
@@ -16,6 +14,8 @@ import {
 } from './action.ts';
 import { endTask, findFooting, handOver, least, openTask, updateSession } from './grants.ts';
 import { join, type Label } from './label.ts';
+import { blockOn, recordAcceptance } from './mesh/handoffs.ts';
+import { holdOpen } from './mesh/mail.ts';
 import { countRefusal, spend } from './seven/caps.ts';
 import { recordShowing } from './seven/labels.ts';
 import { type Answering, type Delegating, noSuchTask, type Situation } from './situation.ts';
@@ -42,7 +42,8 @@ export function allowed(situation: Situation): Allow {
       return { outcome: 'allow', writes: draft.writes(), label: situation.showing.label };
     case 'follow':
       // The grant ends now: a hostile callee would ignore the request.
-      if (situation.action.isCancel) endTask(draft, situation.footing.session.id, situation.action.task, 'cancelled');
+      if (situation.action.isCancel)
+        endTask(draft, situation.footing.session.id, situation.action.task, 'cancelled');
       return { outcome: 'allow', writes: draft.writes() };
     case 'answer':
       return allowedAnswer(draft, situation);

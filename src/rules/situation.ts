@@ -1,9 +1,9 @@
-import { type Posting, surveyTake, type Taking } from './mesh/stored.ts';
-import { mailContract } from './mesh/mail.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Actor, Answer, Call, Delegate, Follow, Work } from './action.ts';
 import { epochOf, type Footing, findFooting } from './grants.ts';
 import { joinAll, type Label, UNSTAINED } from './label.ts';
+import { mailContract } from './mesh/mail.ts';
+import { type Posting, surveyTake, type Taking } from './mesh/stored.ts';
 import { agentMember, type Member, memberOf } from './parties.ts';
 import { resourcesOf, textsIn } from './places.ts';
 import { splitToolId } from './policy/compile-scope.ts';
@@ -125,7 +125,9 @@ function surveyDelegation(setting: Setting, action: Delegate): Delegating | Refu
   );
   if (references.length < action.references.length) return badReference();
 
-  const contract = action.mail ? mailContract(setting, callee, action.mail.kind) : member.agent?.calls.get(callee.name)?.takes;
+  const contract = action.mail
+    ? mailContract(setting, callee, action.mail.kind)
+    : member.agent?.calls.get(callee.name)?.takes;
   const offer: Offer = { source: actor.name, label: member.label, gist: action, references, contract };
   const reader = agentMember(state, callee, footing.session);
   const showing = action.isHandoff ? showAsItIs(offer, reader) : show(state, offer, reader, now);

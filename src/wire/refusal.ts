@@ -18,7 +18,11 @@ export const REFUSALS = {
   off_duty: { rule: 'stops', status: 423, meaning: 'The agent is outside its working hours.' },
 
   quarantined: { rule: 'authority', status: 403, meaning: 'A principal has recalled the item.' },
-  handoff_blocked: { rule: 'authority', status: 403, meaning: 'The handoff failed a check, and its task is blocked.' },
+  handoff_blocked: {
+    rule: 'authority',
+    status: 403,
+    meaning: 'The handoff failed a check, and its task is blocked.',
+  },
   handoff_partial: { rule: 'authority', status: 409, meaning: 'The handoff is of unfinished work.' },
   unknown_party: { rule: 'authority', status: 403, meaning: 'The policy does not name the signer.' },
   not_permitted: { rule: 'authority', status: 403, meaning: 'The signer lacks this right.' },
@@ -53,7 +57,11 @@ export const REFUSALS = {
     meaning: "The caller is below the target's `minCallerTrust`.",
   },
   not_cleared: { rule: 'clearance', status: 403, meaning: 'The destination is not cleared for the data.' },
-  seal_required: { rule: 'clearance', status: 403, meaning: 'Confidential or secret mail came in the clear.' },
+  seal_required: {
+    rule: 'clearance',
+    status: 403,
+    meaning: 'Confidential or secret mail came in the clear.',
+  },
   input_untrusted: {
     rule: 'labels',
     status: 403,
@@ -83,7 +91,11 @@ export const REFUSALS = {
   too_large: { rule: 'input', status: 413, meaning: 'The request is past a limit.' },
   unsupported: { rule: 'input', status: 400, meaning: 'Firebreak does not offer this method or version.' },
   not_found: { rule: 'input', status: 404, meaning: 'Nothing has this name or address.' },
-  conflict: { rule: 'input', status: 409, meaning: 'The entry, handoff or tender is not as the request expects.' },
+  conflict: {
+    rule: 'input',
+    status: 409,
+    meaning: 'The entry, handoff or tender is not as the request expects.',
+  },
   bad_policy: { rule: 'input', status: 422, meaning: 'The policy or lock file has a mistake.' },
   no_key: { rule: 'input', status: 500, meaning: 'A key is missing or damaged.' },
 

@@ -15,7 +15,9 @@ export async function stop(options: Options): Promise<void> {
   const { agent, session } = options;
   const view = await admin<StopView>(options, 'POST', '/admin/stop', { agent, session, for: options.for });
   const cut = view.cut > 0 ? [`Broke off ${counted(view.cut, 'call')} under way.`] : [];
-  printResult(options, view, () => [...standing(view, session), ...cut, ...rollCall(view), ...heard(view)].join('\n'));
+  printResult(options, view, () =>
+    [...standing(view, session), ...cut, ...rollCall(view), ...heard(view)].join('\n'),
+  );
 }
 
 function heard({ acknowledged = [], silent = [] }: StopView): string[] {

@@ -20,19 +20,30 @@ export interface Letter extends MailView {
 export async function openLetter(connection: Connection, view: MailView): Promise<Letter> {
   const { id, author, label, session, kind, fitted } = view;
   const body = fitted ?? (await signedBody(connection, view));
-  const signature = fitted === undefined ? 'verified' : 'verified by the gateway, which wrote the body anew under a contract';
+  const signature =
+    fitted === undefined ? 'verified' : 'verified by the gateway, which wrote the body anew under a contract';
   const speaker = { sender: author, signature, label, session, task: kind === 'work' ? id : undefined };
   const fence = systemEnvironment.random(12).toString('hex');
-  return { ...view, body, text: withIdentityBlock(speaker, typeof body === 'string' ? body : writeJson(body), fence) };
+  return {
+    ...view,
+    body,
+    text: withIdentityBlock(speaker, typeof body === 'string' ? body : writeJson(body), fence),
+  };
 }
 
 async function signedBody(connection: Connection, view: MailView): Promise<Json> {
   const { to, kind, session, author, authorLabel, contents = {} } = view;
-  const { sealed, body = null } = claimsOf<MailClaims>(connection, 'firebreak-mail', view, { to, kind, session });
-  if (!sealed && needsSeal(authorLabel)) throw new Refusal('seal_required', 'This mail should have been sealed.');
+  const { sealed, body = null } = claimsOf<MailClaims>(connection, 'firebreak-mail', view, {
+    to,
+    kind,
+    session,
+  });
+  if (!sealed && needsSeal(authorLabel))
+    throw new Refusal('seal_required', 'This mail should have been sealed.');
   if (!sealed) return substitute(body, new Map(Object.entries(contents)));
   const kept = (await sealingSecrets(connection)).find(({ keyId }) => keyId === sealed.keyId);
   const inside = kept && parseJson(unseal(sealed.box, kept.secret));
-  if (!isObject(inside) || inside.from !== author) throw new Refusal('bad_signature', 'The seal is not from its sender to this key.');
+  if (!isObject(inside) || inside.from !== author)
+    throw new Refusal('bad_signature', 'The seal is not from its sender to this key.');
   return inside.body ?? null;
 }

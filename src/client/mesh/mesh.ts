@@ -13,48 +13,98 @@ import { claimsOf, postStatement } from './signing.ts';
 import { watchStops } from './stops.ts';
 
 type Posting = Pick<MailClaims, 'kind' | 'ttlMs' | 'opens' | 'tender'>;
-type Summary = Pick<HandoffClaims, 'task' | 'state' | 'content'> & Partial<Pick<HandoffClaims, 'parentTask' | 'operations' | 'dependencies' | 'ttlMs'>>;
+type Summary = Pick<HandoffClaims, 'task' | 'state' | 'content'> &
+  Partial<Pick<HandoffClaims, 'parentTask' | 'operations' | 'dependencies' | 'ttlMs'>>;
 
 /** Mail, the blackboard, handoffs, bids and stops, under one grant. */
 export class Mesh {
-  constructor(private readonly connection: Connection, private readonly authority: Authority) {}
+  constructor(
+    private readonly connection: Connection,
+    private readonly authority: Authority,
+  ) {}
 
   /** Gives the mail's id, which for work is also its task's. It is sealed if its label asks for that. */
   async send(to: string, body: Json, posting: Posting = { kind: 'data' }): Promise<string> {
     const { connection, authority } = this;
     const { mustSeal, chain } = await this.#ask<AddressView>('address', { to, kind: posting.kind });
     const content = mustSeal ? { sealed: this.#seal(to, body, chain) } : { body };
-    return (await postStatement<Item>(connection, authority, '/mesh/mail', 'firebreak-mail', { ...posting, to, ...content })).id;
+    return (
+      await postStatement<Item>(connection, authority, '/mesh/mail', 'firebreak-mail', {
+        ...posting,
+        to,
+        ...content,
+      })
+    ).id;
   }
 
   /** One page of your mail with another party. Only its recipient can open what is sealed. */
   async history(other: string, after?: string): Promise<{ items: (Letter | MailView)[]; next?: string }> {
     const page = await this.#ask<{ items: MailView[]; next?: string }>('history', { with: other, after });
-    const items = page.items.map((view) => openLetter(this.connection, view).catch(() => ({ ...view, statement: undefined })));
+    const items = page.items.map((view) =>
+      openLetter(this.connection, view).catch(() => ({ ...view, statement: undefined })),
+    );
     return { ...page, items: await Promise.all(items) };
   }
 
   /** Gives the entry's new version. */
-  async write(key: string, value: Json, options: { isLasting?: boolean; ifVersion?: number } = {}): Promise<number> {
+  async write(
+    key: string,
+    value: Json,
+    options: { isLasting?: boolean; ifVersion?: number } = {},
+  ): Promise<number> {
     const claims = { key, value, isLasting: false, ...options };
-    return (await postStatement<EntryView>(this.connection, this.authority, '/mesh/board', 'firebreak-entry', claims)).version;
+    return (
+      await postStatement<EntryView>(
+        this.connection,
+        this.authority,
+        '/mesh/board',
+        'firebreak-entry',
+        claims,
+      )
+    ).version;
   }
 
   /** With `afterVersion` and `waitMs`, it watches for the next version. */
-  async read(key: string, options: { isLasting?: boolean; afterVersion?: number; waitMs?: number } = {}): Promise<(EntryView & { value: Json }) | undefined> {
-    const { entry } = await this.#ask<{ entry?: EntryView }>('board/read', { key, isLasting: false, ...options });
-    return entry && { ...entry, value: claimsOf<EntryClaims>(this.connection, 'firebreak-entry', entry, { key }).value };
+  async read(
+    key: string,
+    options: { isLasting?: boolean; afterVersion?: number; waitMs?: number } = {},
+  ): Promise<(EntryView & { value: Json }) | undefined> {
+    const { entry } = await this.#ask<{ entry?: EntryView }>('board/read', {
+      key,
+      isLasting: false,
+      ...options,
+    });
+    return (
+      entry && {
+        ...entry,
+        value: claimsOf<EntryClaims>(this.connection, 'firebreak-entry', entry, { key }).value,
+      }
+    );
   }
 
   async handOff(summary: Summary): Promise<void> {
-    const claims = { operations: [], dependencies: [], ttlMs: LIMITS.mailMs, ...summary, contentDigest: digestOfJson(summary.content) };
+    const claims = {
+      operations: [],
+      dependencies: [],
+      ttlMs: LIMITS.mailMs,
+      ...summary,
+      contentDigest: digestOfJson(summary.content),
+    };
     await postStatement(this.connection, this.authority, '/mesh/handoffs', 'firebreak-handoff', claims);
   }
 
-  async accept(task: string, { takesPartial = false }: { takesPartial?: boolean } = {}): Promise<HandoffClaims & Item> {
+  async accept(
+    task: string,
+    { takesPartial = false }: { takesPartial?: boolean } = {},
+  ): Promise<HandoffClaims & Item> {
     const view = await this.#ask<EntryView>('handoffs/accept', { task, takesPartial });
     const expected = { task, session: this.authority.session };
-    return { ...claimsOf<HandoffClaims>(this.connection, 'firebreak-handoff', view, expected), id: view.id, author: view.author, label: view.label };
+    return {
+      ...claimsOf<HandoffClaims>(this.connection, 'firebreak-handoff', view, expected),
+      id: view.id,
+      author: view.author,
+      label: view.label,
+    };
   }
 
   /** As a principal. */
@@ -66,7 +116,8 @@ export class Mesh {
   async announce(body: Json, terms: NonNullable<MailClaims['opens']>): Promise<string> {
     const [first = '', ...others] = new Set(terms.invited);
     const id = await this.send(first, body, { kind: 'work', ttlMs: terms.forMs, opens: terms });
-    for (const to of others) await this.send(to, body, { kind: 'work', ttlMs: terms.forMs, tender: { id, step: 'invite' } });
+    for (const to of others)
+      await this.send(to, body, { kind: 'work', ttlMs: terms.forMs, tender: { id, step: 'invite' } });
     return id;
   }
 
@@ -75,14 +126,30 @@ export class Mesh {
   }
 
   /** Mails the work to the winner. Gives nothing if no one has bid. */
-  async award(tender: string, body: Json): Promise<{ bidder: string; amount: number; task: string } | undefined> {
+  async award(
+    tender: string,
+    body: Json,
+  ): Promise<{ bidder: string; amount: number; task: string } | undefined> {
     const { isClosed, winner } = await this.#ask<TenderView>('tender', { id: tender });
-    if (!isClosed) throw new Refusal('conflict', 'The tender is still open.', 'Try again when it has closed.');
-    return winner && { ...winner, task: await this.send(winner.bidder, body, { kind: 'work', tender: { id: tender, step: 'award' } }) };
+    if (!isClosed)
+      throw new Refusal('conflict', 'The tender is still open.', 'Try again when it has closed.');
+    return (
+      winner && {
+        ...winner,
+        task: await this.send(winner.bidder, body, { kind: 'work', tender: { id: tender, step: 'award' } }),
+      }
+    );
   }
 
   /** As an agent: stops this session, or one agent in it. With `for`, such as `5m`, it is a pause. */
-  stop({ everywhere, ...target }: { agent?: string; for?: string; everywhere?: boolean } = {}): Promise<StopView> {
+  stop({
+    everywhere,
+    ...target
+  }: {
+    agent?: string;
+    for?: string;
+    everywhere?: boolean;
+  } = {}): Promise<StopView> {
     return this.#ask('stop', { ...target, session: everywhere ? undefined : this.authority.session });
   }
 
@@ -95,7 +162,12 @@ export class Mesh {
 
   #seal(to: string, body: Json, chain: AddressView['chain']): MailClaims['sealed'] {
     const key = chain && verifyChain(chain, this.connection.channel.ring.rootKey);
-    if (key?.name !== to) throw new Refusal('seal_required', 'The recipient has no key for sealed mail.', 'It must look into its inbox once.');
+    if (key?.name !== to)
+      throw new Refusal(
+        'seal_required',
+        'The recipient has no key for sealed mail.',
+        'It must look into its inbox once.',
+      );
     // The sender's name goes inside, so that no one else can sign the box as their own.
     return { keyId: key.keyId, box: seal(writeJson({ from: this.connection.name, body }), key.agreementKey) };
   }

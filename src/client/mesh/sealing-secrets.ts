@@ -15,10 +15,16 @@ export async function sealingSecrets({ home, name }: Connection): Promise<Kept[]
 }
 
 /** A secret is kept for as long as mail that was sealed to it can wait. */
-export async function keepSecret(connection: Connection, { certified: { keyId }, agreementSecret }: WorkingKey): Promise<void> {
+export async function keepSecret(
+  connection: Connection,
+  { certified: { keyId }, agreementSecret }: WorkingKey,
+): Promise<void> {
   const now = Date.now();
   const earlier = (await sealingSecrets(connection))
     .map((each) => ({ retiredAt: now, ...each }))
     .filter((each) => each.keyId !== keyId && now < each.retiredAt + LIMITS.mailMs);
-  await connection.home.vault.replace(keyName(connection.name, 'sealing'), JSON.stringify([...earlier, { keyId, secret: agreementSecret }]));
+  await connection.home.vault.replace(
+    keyName(connection.name, 'sealing'),
+    JSON.stringify([...earlier, { keyId, secret: agreementSecret }]),
+  );
 }

@@ -9,7 +9,11 @@ import type { Authority, Connection } from '../connection.ts';
 const RETRY_MS = 500;
 
 /** Tells of each stop and of its end. A stop is confirmed once `onChange` has settled. Gives the function that ends the watch. */
-export async function watchStops(connection: Connection, authority: Authority, onChange: (stop: Refusal | undefined) => unknown): Promise<() => void> {
+export async function watchStops(
+  connection: Connection,
+  authority: Authority,
+  onChange: (stop: Refusal | undefined) => unknown,
+): Promise<() => void> {
   const watcher = newId(systemEnvironment);
   let cancellation = new Cancellation();
   let isStopped = false;
@@ -18,11 +22,17 @@ export async function watchStops(connection: Connection, authority: Authority, o
     cancellation = new Cancellation();
     let stop: Refusal | undefined;
     try {
-      const news = await connection.json<StopNews>('POST', '/mesh/stops/watch', { watcher, isStopped, waitMs }, { ...authority, cancellation });
+      const news = await connection.json<StopNews>(
+        'POST',
+        '/mesh/stops/watch',
+        { watcher, isStopped, waitMs },
+        { ...authority, cancellation },
+      );
       stop = Refusal.fromJSON(news.stop);
     } catch (error) {
       // Without a gateway nothing is admitted, and nothing is known of stops.
-      if (!(error instanceof Refusal) || error.code !== 'no_grant') return sleep(waitMs && RETRY_MS, undefined, { ref: false });
+      if (!(error instanceof Refusal) || error.code !== 'no_grant')
+        return sleep(waitMs && RETRY_MS, undefined, { ref: false });
       stop = error;
       isOver = true;
     }

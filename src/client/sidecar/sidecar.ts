@@ -1,3 +1,4 @@
+import type { MeshTools } from './mesh-tools.ts';
 import { type Listening, listen, requestListener, type Service } from '../../transport/http-server.ts';
 import { refusalResponse } from '../../transport/message.ts';
 import { inOwnProtocol } from '../../transport/refusal-forms.ts';
@@ -46,7 +47,12 @@ export async function startOutbound(options: Omit<SidecarOptions, 'inbound'>): P
   const authorityOf = ({ headers }: Request): Authority =>
     turns.stamp() ?? traces.stamp(headers) ?? { session };
   const base = (): string => `${outward.url}/${secret}`;
-  const service = outboundService(connection, secret, base, authorityOf, report);
+  let loaded: Promise<MeshTools> | undefined;
+  const meshTools = (): Promise<MeshTools> => {
+    loaded ??= import('./mesh-tools.ts').then((tools) => new tools.MeshTools(connection, turns));
+    return loaded;
+  };
+  const service = outboundService(connection, secret, base, authorityOf, meshTools, report);
   const outward = await listen(requestListener(service), port);
   return {
     url: base(),
@@ -104,6 +110,7 @@ function outboundService(
   secret: string,
   base: () => string,
   authorityOf: (request: Request) => Authority,
+  meshTools: () => Promise<MeshTools>,
   report: Report,
 ): Service {
   const secretDigest = digest(secret);
@@ -124,6 +131,7 @@ function outboundService(
           'Nothing is offered at this path.',
           'Use the address that the sidecar printed.',
         );
+      if (/^\/mesh\/?$/.test(inner.target)) return (await meshTools()).handle(inner, authorityOf(request), cancellation);
       return forward(connection, inner, base(), { ...authorityOf(request), cancellation });
     },
     refuse(refusal, request) {

@@ -1,5 +1,3 @@
-import type { Bells } from '../mesh/bells.ts';
-import type { StopWatchers } from '../mesh/stop-watchers.ts';
 import type { KeyRing } from '../../keys/key-ring.ts';
 import type { Response } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
@@ -9,6 +7,8 @@ import type { Sequencer } from '../audit/sequencer.ts';
 import type { Caller } from '../caller.ts';
 import type { KeyStatus } from '../key-status.ts';
 import type { Ledger } from '../ledger.ts';
+import type { Bells } from '../mesh/bells.ts';
+import type { StopWatchers } from '../mesh/stop-watchers.ts';
 import type { Pipeline } from '../pipeline.ts';
 import type { ToolCalls } from '../tool-calls.ts';
 import type { Trails } from '../trace/trails.ts';

@@ -17,7 +17,12 @@ export class Bells {
   }
 
   /** Looks until something is found, the time is up or the caller has gone. */
-  async until<T>(topic: string, waitMs: number, look: () => Promise<T | undefined>, cancellation?: Cancellation): Promise<T | undefined> {
+  async until<T>(
+    topic: string,
+    waitMs: number,
+    look: () => Promise<T | undefined>,
+    cancellation?: Cancellation,
+  ): Promise<T | undefined> {
     const end = this.environment.now() + waitMs;
     for (;;) {
       let wake = (): void => undefined;

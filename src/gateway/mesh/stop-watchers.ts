@@ -19,10 +19,19 @@ interface Watcher {
 export class StopWatchers {
   readonly #watchers = new Map<string, Watcher>();
 
-  constructor(private readonly ledger: Ledger, private readonly bells: Bells, private readonly environment: Environment) {}
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly bells: Bells,
+    private readonly environment: Environment,
+  ) {}
 
   /** Gives the stop that stands, as soon as that is news to the watcher. */
-  async watch({ actor, cancellation }: Caller, id: string, isStopped: boolean, waitMs: number): Promise<Refusal | undefined> {
+  async watch(
+    { actor, cancellation }: Caller,
+    id: string,
+    isStopped: boolean,
+    waitMs: number,
+  ): Promise<Refusal | undefined> {
     const key = `${actor.name}/${id}`;
     const now = this.environment.now();
     let others = 0;
@@ -30,7 +39,8 @@ export class StopWatchers {
       if (watcher.seenAt < now - 2 * LIMITS.meshWaitMs) this.#watchers.delete(each);
       else if (each !== key && watcher.actor.name === actor.name) others += 1;
     }
-    if (others >= LIMITS.stopWatchers) throw new Refusal('quota', 'Too many processes of this agent watch for stops.');
+    if (others >= LIMITS.stopWatchers)
+      throw new Refusal('quota', 'Too many processes of this agent watch for stops.');
     this.#watchers.set(key, { actor, isStopped, seenAt: now });
     cancellation.onCancel(() => this.#watchers.delete(key));
     this.bells.ring('confirmed');
@@ -53,8 +63,13 @@ export class StopWatchers {
     const stops = await Promise.all(all.map(([, { actor }]) => this.#stopOn(actor)));
     const covered = all.filter((_, index) => stops[index]);
     const unheard = (): typeof covered => covered.filter(([key]) => !this.#watchers.get(key)?.isStopped);
-    await this.bells.until('confirmed', LIMITS.stopAcknowledgementMs, async () => unheard().length === 0 || undefined);
-    const names = (list: typeof covered): string[] => [...new Set(list.map(([, { actor }]) => actor.name))].sort();
+    await this.bells.until(
+      'confirmed',
+      LIMITS.stopAcknowledgementMs,
+      async () => unheard().length === 0 || undefined,
+    );
+    const names = (list: typeof covered): string[] =>
+      [...new Set(list.map(([, { actor }]) => actor.name))].sort();
     const silent = names(unheard());
     return { acknowledged: names(covered).filter((name) => !silent.includes(name)), silent };
   }
@@ -64,9 +79,19 @@ export class StopWatchers {
       run: (state) => {
         const now = this.environment.now();
         const footing = findFooting(state, actor, now);
-        if (!(footing instanceof Refusal)) return { result: stopOn(state, footing.session, footing.grants.map(({ holder }) => holder), now) };
+        if (!(footing instanceof Refusal))
+          return {
+            result: stopOn(
+              state,
+              footing.session,
+              footing.grants.map(({ holder }) => holder),
+              now,
+            ),
+          };
         // Work whose grant has ended must stop too.
-        return { result: actor.session === undefined ? stopOn(state, undefined, [actor.name], now) : footing };
+        return {
+          result: actor.session === undefined ? stopOn(state, undefined, [actor.name], now) : footing,
+        };
       },
     });
   }

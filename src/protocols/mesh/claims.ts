@@ -21,7 +21,13 @@ export const mailClaims = bound
     sealed: z.strictObject({ keyId: id, box: z.base64url() }).optional(),
     ttlMs: lifetimeMs.optional(),
     /** The first invitation sets a tender's terms, and its id becomes the tender's. */
-    opens: z.strictObject({ rule: z.enum(['lowest', 'highest']), forMs: lifetimeMs, invited: z.array(id).min(1).max(100) }).optional(),
+    opens: z
+      .strictObject({
+        rule: z.enum(['lowest', 'highest']),
+        forMs: lifetimeMs,
+        invited: z.array(id).min(1).max(100),
+      })
+      .optional(),
     tender: z.strictObject({ id, step: z.enum(['invite', 'bid', 'award']) }).optional(),
   })
   .refine(({ body, sealed }) => (body === undefined) !== (sealed === undefined));

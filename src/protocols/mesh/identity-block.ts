@@ -10,11 +10,24 @@ export interface Speaker {
 
 /** Each letter of the block's name, and the digits and Cyrillic, Greek and small capital letters drawn like it. */
 const DRAWN_AS: Readonly<Record<string, string>> = {
-  f: 'fϝꜰ', i: 'il1|іιıɪӏ', r: 'rгʀ', e: 'e3еεᴇ', b: 'b8вβьʙ', a: 'a4аαᴀ', k: 'kкκᴋ', d: 'dԁᴅ', n: 'nνηпɴ', t: 't7тτᴛ', y: 'yуυγʏ',
+  f: 'fϝꜰ',
+  i: 'il1|іιıɪӏ',
+  r: 'rгʀ',
+  e: 'e3еεᴇ',
+  b: 'b8вβьʙ',
+  a: 'a4аαᴀ',
+  k: 'kкκᴋ',
+  d: 'dԁᴅ',
+  n: 'nνηпɴ',
+  t: 't7тτᴛ',
+  y: 'yуυγʏ',
 };
 
 const GAP = '[^\\p{L}\\p{N}|]*';
-const LOOK_ALIKE = new RegExp([...'firebreakidentity'].map((letter) => `[${DRAWN_AS[letter]}]`).join(GAP), 'giu');
+const LOOK_ALIKE = new RegExp(
+  [...'firebreakidentity'].map((letter) => `[${DRAWN_AS[letter]}]`).join(GAP),
+  'giu',
+);
 const UNSEEN = /[\p{M}\p{Default_Ignorable_Code_Point}]/gu;
 
 const plain = (text: string): string => text.normalize('NFKD').replace(UNSEEN, '');

@@ -26,7 +26,9 @@ export interface MailView extends Item {
   readonly fitted?: Json | undefined;
   /** What the references that its reader may read stand for. */
   readonly contents?: Readonly<Record<string, string>> | undefined;
-  readonly tender?: { readonly id: string; readonly step: string; readonly rule: Award['rule']; readonly closesAt: number } | undefined;
+  readonly tender?:
+    | { readonly id: string; readonly step: string; readonly rule: Award['rule']; readonly closesAt: number }
+    | undefined;
   readonly grant?: string | undefined;
   readonly deliveries?: number | undefined;
   readonly state?: MailEnd | 'waiting' | undefined;

@@ -5,7 +5,13 @@ import type { Policy } from '../policy/policy.ts';
 import type { State } from '../state.ts';
 
 /** An agent may stop the session that it works in, or any agent's work there. More needs the policy's word. */
-export function agentMayStop(policy: Policy, state: State, actor: Actor, target: StopTarget, now: number): Refusal | undefined {
+export function agentMayStop(
+  policy: Policy,
+  state: State,
+  actor: Actor,
+  target: StopTarget,
+  now: number,
+): Refusal | undefined {
   const agent = policy.agents.get(actor.name);
   const isOwnSession = target.session !== undefined && target.session === actor.session;
   if (agent && isOwnSession && !(findFooting(state, actor, now) instanceof Refusal)) return undefined;

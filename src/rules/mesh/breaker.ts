@@ -9,7 +9,13 @@ import { Draft, keys, type State } from '../state.ts';
 export const BREAKER = 'its breaker';
 
 /** Pauses an agent in the session where its refusals pile up. */
-export function withBreaker(policy: Policy, state: State, actor: Actor, verdict: Verdict, now: number): Verdict {
+export function withBreaker(
+  policy: Policy,
+  state: State,
+  actor: Actor,
+  verdict: Verdict,
+  now: number,
+): Verdict {
   if (verdict.outcome !== 'refuse' || actor.session === undefined) return verdict;
   const breaker = policy.agents.get(actor.name)?.mesh.breaker;
   if (!breaker) return verdict;

@@ -8,7 +8,8 @@ import type { HandoffFacts, Take } from './actions.ts';
 import type { Taking } from './stored.ts';
 
 /** Why a task's handoff was not accepted. It stands until a principal lifts it. */
-export const blockedKey = (session: string, task: string): Key<string> => `${ownedBy(session)}blocked/${task}`;
+export const blockedKey = (session: string, task: string): Key<string> =>
+  `${ownedBy(session)}blocked/${task}`;
 /** The id of a task's complete handoff, once someone has accepted it. */
 const acceptedKey = (session: string, task: string): Key<string> => `${ownedBy(session)}accepted/${task}`;
 
@@ -32,8 +33,10 @@ function faultOf(handoff: HandoffFacts, { policy, state, action, now }: Taking):
     return item !== undefined && !state.get(quarantineKey(item));
   };
   if (!handoff.isSignatureGood || !worker) return "The handoff's signature is not good.";
-  if (!operations.every(({ target }) => isInScope(policy, worker, target))) return `The handoff claims an operation that ${worker.name} may not perform.`;
-  if (!operations.every(({ hasReceipt }) => hasReceipt)) return 'The handoff claims an operation that has no receipt.';
+  if (!operations.every(({ target }) => isInScope(policy, worker, target)))
+    return `The handoff claims an operation that ${worker.name} may not perform.`;
+  if (!operations.every(({ hasReceipt }) => hasReceipt))
+    return 'The handoff claims an operation that has no receipt.';
   if (!dependencies.every(isAccepted)) return 'The handoff depends on one that has not been accepted.';
   return now < handoff.expiresAt ? undefined : 'The handoff has outlived its time.';
 }

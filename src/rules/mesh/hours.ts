@@ -32,7 +32,7 @@ export function isTimeZone(zone: string): boolean {
 export function isOnDuty({ from, to, days = DAYS, zone }: Hours, now: number): boolean {
   const parts = clockIn(zone).formatToParts(now);
   const { weekday = '', hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
-  const today = DAYS.findIndex((day) => day === weekday.toLowerCase());
+  const today = DAYS.indexOf(weekday.toLowerCase() as (typeof DAYS)[number]);
   const worksOn = (index: number): boolean => days.includes(DAYS.at(index) ?? '');
   const [time, start, end] = [`${hour}:${minute}`, from.padStart(5, '0'), to.padStart(5, '0')];
   if (start < end) return worksOn(today) && start <= time && time < end;

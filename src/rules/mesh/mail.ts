@@ -45,11 +45,18 @@ export function isReply({ footing, actor }: Setting, to: Agent, kind: Mailing['k
 }
 
 export function mailContract(setting: Setting, to: Agent, kind: Mailing['kind']): Contract | undefined {
-  return isReply(setting, to, kind) ? to.calls.get(setting.actor.name)?.returns : setting.member.agent?.calls.get(to.name)?.takes;
+  return isReply(setting, to, kind)
+    ? to.calls.get(setting.actor.name)?.returns
+    : setting.member.agent?.calls.get(to.name)?.takes;
 }
 
 /** Mailed work runs on the authority of every grant above it, so those stay until it ends. */
-export function holdOpen(draft: Draft, { session, grants }: Footing, task: string, { expiresAt }: Grant): void {
+export function holdOpen(
+  draft: Draft,
+  { session, grants }: Footing,
+  task: string,
+  { expiresAt }: Grant,
+): void {
   for (const grant of grants) {
     if (grant.id === ROOT_GRANT) continue;
     const mailed = { ...grant.mailed, [task]: expiresAt ?? session.expiresAt };
@@ -78,14 +85,22 @@ export function endMail(draft: Draft, waiting: Waiting, end: MailEnd): void {
   letGo(draft, waiting);
 }
 
-export function mailbox(policy: Policy, state: State, actor: Actor, { step, item = '' }: Mailbox, now: number): Verdict {
-  if (!(actor.role === 'agent' ? policy.agents : policy.principals).has(actor.name)) return refuse(unknownParty(actor));
+export function mailbox(
+  policy: Policy,
+  state: State,
+  actor: Actor,
+  { step, item = '' }: Mailbox,
+  now: number,
+): Verdict {
+  if (!(actor.role === 'agent' ? policy.agents : policy.principals).has(actor.name))
+    return refuse(unknownParty(actor));
   if (step === 'look' || step === 'watch') return { outcome: 'allow', writes: [] };
   if (actor.keyScopes.length > 0) return refuse(notForChildren());
   const draft = new Draft(state);
   if (step === 'acknowledge') {
     const waiting = state.get(mailKeys.waiting(actor.name, item));
-    if (!waiting?.deliveries || now >= waiting.expiresAt) return refuse(new Refusal('not_found', 'No such mail waits to be acknowledged.'));
+    if (!waiting?.deliveries || now >= waiting.expiresAt)
+      return refuse(new Refusal('not_found', 'No such mail waits to be acknowledged.'));
     endMail(draft, waiting, 'acknowledged');
   }
   return { outcome: 'allow', writes: draft.writes() };

@@ -23,9 +23,16 @@ export interface Taking extends Setting {
 }
 
 /** Each piece of mail is judged in its own session: work under its grant, and data under the session's root. */
-export function inboxSetting(policy: Policy, state: State, actor: Actor, { session, inbox }: Take, now: number): Setting | Refusal {
+export function inboxSetting(
+  policy: Policy,
+  state: State,
+  actor: Actor,
+  { session, inbox }: Take,
+  now: number,
+): Setting | Refusal {
   if (actor.keyScopes.length > 0) return notForChildren();
-  if (inbox?.grant !== undefined) return findSetting(policy, state, { ...actor, session, grant: inbox.grant }, now);
+  if (inbox?.grant !== undefined)
+    return findSetting(policy, state, { ...actor, session, grant: inbox.grant }, now);
   const lead = state.get(keys.grant(session, ROOT_GRANT))?.holder ?? '';
   const footing = findFooting(state, { name: lead, role: 'agent', session, keyScopes: [] }, now);
   if (footing instanceof Refusal) return footing;
@@ -38,7 +45,9 @@ export function inboxSetting(policy: Policy, state: State, actor: Actor, { sessi
 
 export function surveyTake(setting: Setting, action: Take): Taking {
   const { label, author, isApproved } = action;
-  const reader = isApproved ? { ...setting.member, clearance: label, minInputTrust: label.trust } : setting.member;
+  const reader = isApproved
+    ? { ...setting.member, clearance: label, minInputTrust: label.trust }
+    : setting.member;
   const showing = { reader, source: author, label, offeredLabel: label, opened: [], passed: [] };
   return { kind: 'take', action, showing, ...setting };
 }
@@ -48,10 +57,15 @@ export function prefixFor(policy: Policy, agent: string, right: 'reads' | 'write
   return policy.agents.get(agent)?.mesh.board?.[right]?.find((prefix) => key.startsWith(prefix)) ?? '';
 }
 
-function outsideBoard({ member, actor }: Setting, right: 'reads' | 'writes', prefix: string | undefined): Refusal | undefined {
+function outsideBoard(
+  { member, actor }: Setting,
+  right: 'reads' | 'writes',
+  prefix: string | undefined,
+): Refusal | undefined {
   if (prefix === undefined) return undefined;
   // A child key's scope cannot name keys, so it has none.
-  if (actor.keyScopes.length > 0) return new Refusal('grant_denied', 'A child key has no rights on the blackboard.');
+  if (actor.keyScopes.length > 0)
+    return new Refusal('grant_denied', 'A child key has no rights on the blackboard.');
   if (member.agent?.mesh.board?.[right]?.includes(prefix)) return undefined;
   const remedy = `Use another key, or ask for it to be added to \`agents.${actor.name}.board.${right}\`.`;
   return new Refusal('ceiling_denied', `This key is not among those that ${actor.name} ${right}.`, remedy);
@@ -62,7 +76,8 @@ export function mayPost(posting: Posting): Refusal | undefined {
   if (action.handsOff === undefined) return outsideBoard(posting, 'writes', action.prefix);
   const { session, grants } = footing;
   // The lead's task is the session itself.
-  const grant = action.handsOff === session.id ? ROOT_GRANT : state.get(keys.task(session.id, action.handsOff))?.grant;
+  const grant =
+    action.handsOff === session.id ? ROOT_GRANT : state.get(keys.task(session.id, action.handsOff))?.grant;
   return grant === grants[0].id ? undefined : noSuchTask();
 }
 
@@ -70,6 +85,7 @@ export function mayTake(taking: Taking): Refusal | undefined {
   const { action, state } = taking;
   const outside = outsideBoard(taking, 'reads', action.prefix);
   if (outside) return outside;
-  if (state.get(quarantineKey(action.item))) return new Refusal('quarantined', 'A principal has recalled this.', 'Do without it.');
+  if (state.get(quarantineKey(action.item)))
+    return new Refusal('quarantined', 'A principal has recalled this.', 'Do without it.');
   return handoffObjection(taking);
 }

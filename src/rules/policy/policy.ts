@@ -1,10 +1,10 @@
-import type { MeshSettings } from '../mesh/settings.ts';
 import type { KeyObject } from 'node:crypto';
 import type { JsonObject } from '../../wire/json.ts';
 import type { Contract } from '../contract.ts';
 import type { ParamFormat } from '../formats.ts';
 import type { HostRule } from '../hosts.ts';
 import type { Label, Secrecy, Trust } from '../label.ts';
+import type { MeshSettings } from '../mesh/settings.ts';
 import type { ResourceMap } from '../resources.ts';
 import type { Permit, Scope, ToolFacts } from '../scope.ts';
 import type { Webhooks } from '../webhooks.ts';

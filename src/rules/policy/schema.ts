@@ -1,6 +1,6 @@
-import { meshFields } from '../mesh/settings.ts';
 import { z } from 'zod';
 import { CLOSED_FORMATS, type ClosedFormat, PARAM_FORMATS, type ParamFormat } from '../formats.ts';
+import { meshFields } from '../mesh/settings.ts';
 import { parseRate } from './duration.ts';
 import {
   constraints,

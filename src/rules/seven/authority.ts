@@ -1,9 +1,9 @@
-import { isReply } from '../mesh/mail.ts';
-import { mayPost, mayTake } from '../mesh/stored.ts';
 import { isObject, own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { heldBack } from '../assessment.ts';
 import { isAtNamedHost } from '../hosts.ts';
+import { isReply } from '../mesh/mail.ts';
+import { mayPost, mayTake } from '../mesh/stored.ts';
 import { isWithin } from '../pattern.ts';
 import { textsIn } from '../places.ts';
 import type { Agent } from '../policy/policy.ts';

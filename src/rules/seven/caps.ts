@@ -17,7 +17,8 @@ export function caps(situation: Situation): Refusal | undefined {
   if ((own(session.refusals, situation.actor.name) ?? 0) >= LIMITS.refusalsPerSession)
     return quota('refusals');
   if (session.used.storedBytes + storedBytesOf(situation) > LIMITS.storedBytes) return quota('stored bytes');
-  if (situation.kind === 'post' || isDataMail(situation)) return over('messages', session.used.messages + 1, situation);
+  if (situation.kind === 'post' || isDataMail(situation))
+    return over('messages', session.used.messages + 1, situation);
   const callee = calleeOf(situation);
   const overDelegated = callee === undefined ? undefined : delegationCaps(situation, callee);
   if (overDelegated || situation.kind === 'delegate') return overDelegated;

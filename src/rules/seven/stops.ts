@@ -1,6 +1,6 @@
-import { offDuty } from '../mesh/hours.ts';
 import { own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import { offDuty } from '../mesh/hours.ts';
 import { splitToolId } from '../policy/compile-scope.ts';
 import type { Situation } from '../situation.ts';
 import { keys, type Session, type State, type Stop, type Stops } from '../state.ts';
@@ -12,7 +12,10 @@ export function stops(situation: Situation): Refusal | undefined {
   // Work that a stopped agent has handed on runs on its authority, so that stops too.
   const agents = footing.grants.map((grant) => grant.holder);
   const other = otherAgent(situation);
-  return stopOn(state, footing.session, other === undefined ? agents : [...agents, other], now) ?? offDuty(situation);
+  return (
+    stopOn(state, footing.session, other === undefined ? agents : [...agents, other], now) ??
+    offDuty(situation)
+  );
 }
 
 function otherAgent({ policy, action, actor }: Situation): string | undefined {

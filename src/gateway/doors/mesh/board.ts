@@ -12,7 +12,8 @@ import { Refusal } from '../../../wire/refusal.ts';
 import type { Handle } from '../door.ts';
 import { enter, mayTake, readBody, readStatement, waitMs } from './common.ts';
 
-const rowOf = (session: string, isLasting: boolean, key: string): Key<EntryView> => `${isLasting ? '' : ownedBy(session)}board/${key}`;
+const rowOf = (session: string, isLasting: boolean, key: string): Key<EntryView> =>
+  `${isLasting ? '' : ownedBy(session)}board/${key}`;
 
 function countLasting(draft: Draft, { author, statement }: EntryView, sign: 1 | -1): void {
   const key: Key<number> = `board-bytes/${author}`;
@@ -23,16 +24,26 @@ function countLasting(draft: Draft, { author, statement }: EntryView, sign: 1 | 
 
 export const writeEntry: Handle = async (visit) => {
   const { services, caller, request } = visit;
-  const [{ session, key, isLasting, ifVersion }, statement] = readStatement(visit, 'firebreak-entry', entryClaims);
+  const [{ session, key, isLasting, ifVersion }, statement] = readStatement(
+    visit,
+    'firebreak-entry',
+    entryClaims,
+  );
   const author = caller.actor.name;
   const item = newId(services.pipeline.environment);
   const row = rowOf(session, isLasting, key);
   const { extra: version } = await services.pipeline.admit<Post, number>(caller, (policy) => ({
-    action: { kind: 'post', item, bytes: request.body.length, prefix: prefixFor(policy, author, 'writes', key) },
+    action: {
+      kind: 'post',
+      item,
+      bytes: request.body.length,
+      prefix: prefixFor(policy, author, 'writes', key),
+    },
     within: (draft, { label }) => {
       const last = draft.get(row);
       const lastVersion = last?.version ?? 0;
-      if ((ifVersion ?? lastVersion) !== lastVersion) throw new Refusal('conflict', 'The entry has another version.', 'Read it again.');
+      if ((ifVersion ?? lastVersion) !== lastVersion)
+        throw new Refusal('conflict', 'The entry has another version.', 'Read it again.');
       const entry = { id: item, author, label: label as Label, version: lastVersion + 1, statement };
       if (isLasting && last) countLasting(draft, last, -1);
       if (isLasting) countLasting(draft, entry, 1);
@@ -48,7 +59,15 @@ export const writeEntry: Handle = async (visit) => {
 export const readEntry: Handle = async (visit) => {
   const { services, caller } = visit;
   const { name, session = '' } = caller.actor;
-  const input = readBody(visit, z.strictObject({ key: entryKey, isLasting: z.boolean(), afterVersion: z.int().min(0).default(0), waitMs }));
+  const input = readBody(
+    visit,
+    z.strictObject({
+      key: entryKey,
+      isLasting: z.boolean(),
+      afterVersion: z.int().min(0).default(0),
+      waitMs,
+    }),
+  );
   await enter(visit, 'look');
   const row = rowOf(session, input.isLasting, input.key);
   let seen = input.afterVersion;
@@ -58,7 +77,7 @@ export const readEntry: Handle = async (visit) => {
     seen = entry.version;
     const prefix = prefixFor(services.pipeline.policies.current.policy, name, 'reads', input.key);
     const { id: item, author, label } = entry;
-    return (await mayTake(visit, { kind: 'take', session, item, author, label, prefix })) ? entry : undefined;
+    return (await mayTake(visit, { kind: 'take', session, item, author, label, prefix }, entry.statement.chain)) ? entry : undefined;
   };
   return jsonResponse({ entry: await services.bells.until(row, input.waitMs, look, caller.cancellation) });
 };

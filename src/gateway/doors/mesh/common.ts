@@ -1,8 +1,12 @@
-import { holderKeyId } from '../../../wire/certificate.ts';
+import { REVOCATIONS } from '../../../rules/revocations.ts';
+import { type Chain, verifyChain } from '../../../wire/certificate.ts';
+import { parseSortableTime } from '../../../wire/environment.ts';
+import { signerFault } from '../../../wire/revocation.ts';
 import { z } from 'zod';
 import type { MailView } from '../../../protocols/mesh/views.ts';
 import type { Mailbox, Take } from '../../../rules/mesh/actions.ts';
 import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
+import { holderKeyId } from '../../../wire/certificate.ts';
 import { type JsonObject, parseJson } from '../../../wire/json.ts';
 import type { SignedType } from '../../../wire/jws.ts';
 import { LIMITS } from '../../../wire/limits.ts';
@@ -11,6 +15,8 @@ import { type Statement, verifyStatement } from '../../../wire/statement.ts';
 import type { Visit } from '../door.ts';
 
 export interface StoredMail extends MailView {
+  /** The author's, also where a contract keeps its statement back. */
+  readonly chain: Chain;
   readonly opened: readonly string[];
   readonly isApproved: boolean;
 }
@@ -18,14 +24,21 @@ export interface StoredMail extends MailView {
 export const waitMs = z.int().min(0).max(LIMITS.meshWaitMs).default(0);
 
 /** A conversation is all mail between two parties in one session. */
-export const conversation = (session: string, one: string, other: string): string => `${ownedBy(session)}mail/${[one, other].sort().join('~')}/`;
-export const mailKey = (session: string, from: string, to: string, id: string): Key<StoredMail> => conversation(session, from, to) + id;
+export const conversation = (session: string, one: string, other: string): string =>
+  `${ownedBy(session)}mail/${[one, other].sort().join('~')}/`;
+export const mailKey = (session: string, from: string, to: string, id: string): Key<StoredMail> =>
+  conversation(session, from, to) + id;
 
 function check<T>(written: unknown, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(written);
   if (parsed.success) return parsed.data;
   const field = parsed.error.issues[0]?.path[0];
-  throw new Refusal('malformed', typeof field === 'string' ? `\`${field}\` is missing or has the wrong form.` : 'The request has the wrong fields.');
+  throw new Refusal(
+    'malformed',
+    typeof field === 'string'
+      ? `\`${field}\` is missing or has the wrong form.`
+      : 'The request has the wrong fields.',
+  );
 }
 
 export function readBody<T>({ request }: Visit, schema: z.ZodType<T>): T {
@@ -33,8 +46,13 @@ export function readBody<T>({ request }: Visit, schema: z.ZodType<T>): T {
 }
 
 /** Claims that the sender itself has signed with Ed25519, for this very request. */
-export function readStatement<T>({ request, caller, services }: Visit, type: SignedType, schema: z.ZodType<T>): [T, Statement] {
-  if (request.body.length > LIMITS.itemBytes) throw new Refusal('too_large', `This is larger than ${LIMITS.itemBytes} bytes.`);
+export function readStatement<T>(
+  { request, caller, services }: Visit,
+  type: SignedType,
+  schema: z.ZodType<T>,
+): [T, Statement] {
+  if (request.body.length > LIMITS.itemBytes)
+    throw new Refusal('too_large', `This is larger than ${LIMITS.itemBytes} bytes.`);
   const written = parseJson(request.body);
   const { signer, claims } = verifyStatement(type, written, services.ring.rootKey);
   const isSenders = caller.sender !== undefined && holderKeyId(signer) === holderKeyId(caller.sender);
@@ -45,16 +63,37 @@ export function readStatement<T>({ request, caller, services }: Visit, type: Sig
 }
 
 /** Takes the request through the gates. What it is then shown is judged piece by piece. */
-export async function enter<T>({ services, caller }: Visit, step: Mailbox['step'], within?: (draft: Draft) => T): Promise<T> {
-  const { extra } = await services.pipeline.admit<Mailbox, T>(caller, () => ({ action: { kind: 'mailbox', step }, within }));
+export async function enter<T>(
+  { services, caller }: Visit,
+  step: Mailbox['step'],
+  within?: (draft: Draft) => T,
+): Promise<T> {
+  const { extra } = await services.pipeline.admit<Mailbox, T>(caller, () => ({
+    action: { kind: 'mailbox', step },
+    within,
+  }));
   caller.hasWaited = true;
   return extra;
 }
 
 /** Whether the rules let the caller see it. A fault of the gateway's own is thrown, so that it does not read as absence. */
-export async function mayTake({ services, caller }: Visit, action: Take, within?: (draft: Draft) => void): Promise<boolean> {
+export async function mayTake(
+  { services, caller }: Visit,
+  action: Take,
+  chain: Chain,
+  within?: (draft: Draft) => void,
+): Promise<boolean> {
   try {
-    await services.pipeline.admit(caller, () => ({ action, within }));
+    const signer = verifyChain(chain, services.ring.rootKey);
+    await services.pipeline.admit(caller, () => ({
+      action,
+      within: (draft) => {
+        // An item's id begins with the time at which the gateway stored it.
+        const fault = signerFault(signer, parseSortableTime(action.item), draft.get(REVOCATIONS));
+        if (fault) throw fault;
+        within?.(draft);
+      },
+    }));
     return true;
   } catch (error) {
     if (error instanceof Refusal && error.rule !== 'delivery') return false;

@@ -1,3 +1,5 @@
+import { REVOCATIONS } from '../../../rules/revocations.ts';
+import { signerFault } from '../../../wire/revocation.ts';
 import { z } from 'zod';
 import { type HandoffClaims, handoffClaims, id } from '../../../protocols/mesh/claims.ts';
 import type { EntryView } from '../../../protocols/mesh/views.ts';
@@ -7,7 +9,7 @@ import { prefixFor } from '../../../rules/mesh/stored.ts';
 import { type Key, ownedBy, ROOT_GRANT } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import { digestOfJson } from '../../../wire/digest.ts';
-import { newId } from '../../../wire/environment.ts';
+import { newId, parseSortableTime } from '../../../wire/environment.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import { verifyStatement } from '../../../wire/statement.ts';
 import { rows } from '../../rows.ts';
@@ -24,7 +26,11 @@ const rowOf = (session: string, task: string): Key<StoredHandoff> => `${ownedBy(
 
 export const leaveHandoff: Handle = async (visit) => {
   const { services, caller, request } = visit;
-  const [{ session, task, state, ttlMs }, statement] = readStatement(visit, 'firebreak-handoff', handoffClaims);
+  const [{ session, task, state, ttlMs }, statement] = readStatement(
+    visit,
+    'firebreak-handoff',
+    handoffClaims,
+  );
   const { name: author, grant = ROOT_GRANT } = caller.actor;
   const item = newId(services.pipeline.environment);
   await services.pipeline.admit<Post, void>(caller, () => ({
@@ -33,7 +39,16 @@ export const leaveHandoff: Handle = async (visit) => {
       const last = draft.get(rowOf(session, task));
       if (last?.isComplete) throw new Refusal('conflict', 'This task has a complete handoff already.');
       const version = (last?.version ?? 0) + 1;
-      draft.set(rowOf(session, task), { id: item, author, label: label as Label, version, statement, grant, isComplete: state === 'complete', expiresAt: now + ttlMs });
+      draft.set(rowOf(session, task), {
+        id: item,
+        author,
+        label: label as Label,
+        version,
+        statement,
+        grant,
+        isComplete: state === 'complete',
+        expiresAt: now + ttlMs,
+      });
     },
   }));
   return jsonResponse({ id: item });
@@ -54,10 +69,29 @@ export const acceptHandoff: Handle = async (visit) => {
       return { target, hasReceipt: receipt?.target === target && receipt.grant === stored.grant };
     }),
   );
-  const isSignatureGood = claims.worker === author && claims.keyId === verified.signer.keyId && claims.contentDigest === digestOfJson(claims.content);
-  const handoff = { task, takesPartial, isPartial: !stored.isComplete, expiresAt, dependencies: claims.dependencies, operations, isSignatureGood };
+  const isSignatureGood = !signerFault(verified.signer, parseSortableTime(item), await reader.fetch(REVOCATIONS)) &&
+    claims.worker === author &&
+    claims.keyId === verified.signer.keyId &&
+    claims.contentDigest === digestOfJson(claims.content);
+  const handoff = {
+    task,
+    takesPartial,
+    isPartial: !stored.isComplete,
+    expiresAt,
+    dependencies: claims.dependencies,
+    operations,
+    isSignatureGood,
+  };
   await pipeline.admit<Take>(visit.caller, (policy) => ({
-    action: { kind: 'take', session, item, author, label, handoff, prefix: prefixFor(policy, name, 'reads', `handoffs/${author}/`) },
+    action: {
+      kind: 'take',
+      session,
+      item,
+      author,
+      label,
+      handoff,
+      prefix: prefixFor(policy, name, 'reads', `handoffs/${author}/`),
+    },
   }));
   return jsonResponse({ id: item, author, label, version, statement } satisfies EntryView);
 };

@@ -14,31 +14,50 @@ function takeOf({ session, id: item, author, label, isApproved }: StoredMail): T
   return { kind: 'take', session, item, author, label, isApproved };
 }
 
-async function viewOf({ services }: Visit, { opened, isApproved: _, ...mail }: StoredMail): Promise<MailView> {
+async function viewOf(
+  { services }: Visit,
+  { opened, isApproved: _, chain: _chain, ...mail }: StoredMail,
+): Promise<MailView> {
   return { ...mail, contents: Object.fromEntries(await services.pipeline.contentsOf(mail.session, opened)) };
 }
 
 export const receive: Handle = async (visit) => {
   const { services, caller } = visit;
   const { environment } = services.pipeline;
-  const input = readBody(visit, z.strictObject({ waitMs, leaseMs: z.int().min(1).max(LIMITS.mailMs).default(LIMITS.mailLeaseMs) }));
+  const input = readBody(
+    visit,
+    z.strictObject({ waitMs, leaseMs: z.int().min(1).max(LIMITS.mailMs).default(LIMITS.mailLeaseMs) }),
+  );
   const { name } = caller.actor;
   await enter(visit, 'look');
 
-  const deliver = async ({ id: mailId, session, from, grant, deliveries }: Waiting): Promise<MailView | undefined> => {
+  const deliver = async ({
+    id: mailId,
+    session,
+    from,
+    grant,
+    deliveries,
+  }: Waiting): Promise<MailView | undefined> => {
     const mail = await services.reader.fetch(mailKey(session, from, name, mailId));
     if (!mail) return undefined;
-    const isTaken = await mayTake(visit, { ...takeOf(mail), inbox: { grant } }, (draft) => {
+    const isTaken = await mayTake(visit, { ...takeOf(mail), inbox: { grant } }, mail.chain, (draft) => {
       const waiting = draft.get(mailKeys.waiting(name, mailId));
       if (waiting?.deliveries !== deliveries) throw new Refusal('conflict', 'Another reader has taken it.');
-      draft.set(mailKeys.waiting(name, mailId), { ...waiting, deliveries: deliveries + 1, dueAt: environment.now() + input.leaseMs });
+      draft.set(mailKeys.waiting(name, mailId), {
+        ...waiting,
+        deliveries: deliveries + 1,
+        dueAt: environment.now() + input.leaseMs,
+      });
     });
     return isTaken ? { ...(await viewOf(visit, mail)), deliveries: deliveries + 1 } : undefined;
   };
   // Mail that is held back is tried once in a request, and keeps nothing behind it waiting.
   const tried = new Set<string>();
   const look = async (): Promise<MailView | undefined> => {
-    for (const [, waiting] of await services.reader.scan<Waiting>(withPrefix(mailKeys.waiting(name, '')), LIMITS.inboxItems)) {
+    for (const [, waiting] of await services.reader.scan<Waiting>(
+      withPrefix(mailKeys.waiting(name, '')),
+      LIMITS.inboxItems,
+    )) {
       const now = environment.now();
       if (tried.has(waiting.id) || now < waiting.dueAt || now >= waiting.expiresAt) continue;
       tried.add(waiting.id);
@@ -47,12 +66,16 @@ export const receive: Handle = async (visit) => {
     }
     return undefined;
   };
-  return jsonResponse({ mail: await services.bells.until(`inbox/${name}`, input.waitMs, look, caller.cancellation) });
+  return jsonResponse({
+    mail: await services.bells.until(`inbox/${name}`, input.waitMs, look, caller.cancellation),
+  });
 };
 
 export const acknowledge: Handle = async (visit) => {
   const input = readBody(visit, z.strictObject({ item: id, hasLookAlike: z.boolean().optional() }));
-  await visit.services.pipeline.admit(visit.caller, () => ({ action: { kind: 'mailbox', step: 'acknowledge', ...input } }));
+  await visit.services.pipeline.admit(visit.caller, () => ({
+    action: { kind: 'mailbox', step: 'acknowledge', ...input },
+  }));
   return jsonResponse({});
 };
 
@@ -62,13 +85,22 @@ export const readHistory: Handle = async (visit) => {
   const input = readBody(visit, z.strictObject({ with: id, after: id.optional() }));
   await enter(visit, 'look');
   const prefix = conversation(session, name, input.with);
-  const page = await reader.scan<StoredMail>(withPrefix(prefix, input.after && prefix + input.after), LIMITS.itemsPerPage);
+  const page = await reader.scan<StoredMail>(
+    withPrefix(prefix, input.after && prefix + input.after),
+    LIMITS.itemsPerPage,
+  );
   const items: MailView[] = [];
   for (const [, stored] of page) {
     // What was opened or approved for the recipient was not for the author.
-    const mail = stored.author === name ? { ...stored, label: stored.authorLabel, opened: [], isApproved: false } : stored;
-    if (!(await mayTake(visit, takeOf(mail)))) continue;
-    items.push({ ...(await viewOf(visit, mail)), state: (await reader.fetch(mailKeys.end(session, mail.id))) ?? 'waiting' });
+    const mail =
+      stored.author === name
+        ? { ...stored, label: stored.authorLabel, opened: [], isApproved: false }
+        : stored;
+    if (!(await mayTake(visit, takeOf(mail), mail.chain))) continue;
+    items.push({
+      ...(await viewOf(visit, mail)),
+      state: (await reader.fetch(mailKeys.end(session, mail.id))) ?? 'waiting',
+    });
   }
   return jsonResponse({ items, next: page.length === LIMITS.itemsPerPage ? page.at(-1)?.[1].id : undefined });
 };

@@ -8,6 +8,11 @@ import { enter, readBody, waitMs } from './common.ts';
 export const watchStops: Handle = async (visit) => {
   const input = readBody(visit, z.strictObject({ watcher: id, isStopped: z.boolean(), waitMs }));
   await enter(visit, 'watch');
-  const stop = await visit.services.stopWatchers.watch(visit.caller, input.watcher, input.isStopped, input.waitMs);
+  const stop = await visit.services.stopWatchers.watch(
+    visit.caller,
+    input.watcher,
+    input.isStopped,
+    input.waitMs,
+  );
   return jsonResponse({ stop: stop?.toJSON() } satisfies StopNews);
 };
