@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { writeJson, type Json, type JsonObject } from '../../wire/json.ts';
 import { withIdentityBlock } from '../../protocols/mesh/identity-block.ts';
 import type { Item } from '../../protocols/mesh/views.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
+import { type Json, type JsonObject, writeJson } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { Mesh } from './mesh.ts';
 
@@ -20,7 +20,11 @@ interface Tool {
   run(args: unknown, reach: Reach): Promise<unknown>;
 }
 
-function tool<S extends z.ZodRawShape>(description: string, shape: S, run: (args: z.output<z.ZodObject<S>>, reach: Reach) => Promise<unknown>): Tool {
+function tool<S extends z.ZodRawShape>(
+  description: string,
+  shape: S,
+  run: (args: z.output<z.ZodObject<S>>, reach: Reach) => Promise<unknown>,
+): Tool {
   const schema = z.object(shape);
   return {
     description,
@@ -35,7 +39,11 @@ function tool<S extends z.ZodRawShape>(description: string, shape: S, run: (args
 
 function spoken({ author, label }: Item, session: string, content: Json): string {
   const speaker = { sender: author, signature: 'verified', label, session, task: undefined };
-  return withIdentityBlock(speaker, typeof content === 'string' ? content : writeJson(content), systemEnvironment.random(12).toString('hex'));
+  return withIdentityBlock(
+    speaker,
+    typeof content === 'string' ? content : writeJson(content),
+    systemEnvironment.random(12).toString('hex'),
+  );
 }
 
 const text = z.string();
@@ -43,25 +51,73 @@ const body = z.json().transform((value) => value as Json);
 const isLasting = z.boolean().default(false).describe('Outlasts the session.');
 
 export const TOOLS: Readonly<Record<string, Tool>> = {
-  send_mail: tool('Mail data, or give work, to another agent.', { to: text, body, kind: z.enum(['data', 'work']) }, ({ to, body, kind }, { mesh }) => mesh.send(to, body, { kind })),
-  receive_mail: tool('Get your next mail. After work arrives, you act for it until you acknowledge it.', { waitMs: z.int().min(0).default(0) }, ({ waitMs }, reach) => reach.receive(waitMs)),
-  acknowledge_mail: tool('Say that you are done with a piece of mail. For work, this ends its task.', { id: text }, ({ id }, reach) => reach.acknowledge(id)),
-  write_entry: tool('Write on the blackboard.', { key: text, value: body, isLasting, ifVersion: z.int().optional() }, ({ key, value, ...options }, { mesh }) => mesh.write(key, value, options)),
-  read_entry: tool('Read from the blackboard.', { key: text, isLasting }, async ({ key, ...options }, { mesh, session }) => {
-    const entry = await mesh.read(key, options);
-    return entry ? `${spoken(entry, session, entry.value)}\nversion: ${entry.version}` : 'There is no such entry.';
-  }),
-  hand_off: tool('Sign a summary of your task for the next worker.', {
-    task: text, state: z.enum(['partial', 'complete']), content: body,
-    operations: z.array(z.object({ target: text, action: text })).default([]),
-    dependencies: z.array(text).default([]),
-  }, (summary, { mesh }) => mesh.handOff(summary)),
-  accept_handoff: tool("Check and read a task's complete handoff.", { task: text }, async ({ task }, { mesh, session }) => {
-    const handoff = await mesh.accept(task);
-    return spoken(handoff, session, handoff.content);
-  }),
-  announce: tool('Invite bids for a task.', { body, invited: z.array(text), rule: z.enum(['lowest', 'highest']), forMs: z.int() }, ({ body, ...terms }, { mesh }) => mesh.announce(body, terms)),
-  bid: tool('Bid on a tender that you were invited to.', { owner: text, tender: text, amount: z.number() }, ({ owner, tender, amount }, { mesh }) => mesh.bid(owner, tender, amount)),
-  award: tool('Give the work to the winner of your tender.', { tender: text, body }, ({ tender, body }, { mesh }) => mesh.award(tender, body)),
-  stop: tool('Stop this session, or one agent in it. Only a person can undo a halt.', { agent: text.optional(), for: text.optional().describe('Such as 5m. Makes it a pause.') }, async (target, { mesh }) => void (await mesh.stop(target))),
+  send_mail: tool(
+    'Mail data, or give work, to another agent.',
+    { to: text, body, kind: z.enum(['data', 'work']) },
+    ({ to, body, kind }, { mesh }) => mesh.send(to, body, { kind }),
+  ),
+  receive_mail: tool(
+    'Get your next mail. After work arrives, you act for it until you acknowledge it.',
+    { waitMs: z.int().min(0).default(0) },
+    ({ waitMs }, reach) => reach.receive(waitMs),
+  ),
+  acknowledge_mail: tool(
+    'Say that you are done with a piece of mail. For work, this ends its task.',
+    { id: text },
+    ({ id }, reach) => reach.acknowledge(id),
+  ),
+  write_entry: tool(
+    'Write on the blackboard.',
+    { key: text, value: body, isLasting, ifVersion: z.int().optional() },
+    ({ key, value, ...options }, { mesh }) => mesh.write(key, value, options),
+  ),
+  read_entry: tool(
+    'Read from the blackboard.',
+    { key: text, isLasting },
+    async ({ key, ...options }, { mesh, session }) => {
+      const entry = await mesh.read(key, options);
+      return entry
+        ? `${spoken(entry, session, entry.value)}\nversion: ${entry.version}`
+        : 'There is no such entry.';
+    },
+  ),
+  hand_off: tool(
+    'Sign a summary of your task for the next worker.',
+    {
+      task: text,
+      state: z.enum(['partial', 'complete']),
+      content: body,
+      operations: z.array(z.object({ target: text, action: text })).default([]),
+      dependencies: z.array(text).default([]),
+    },
+    (summary, { mesh }) => mesh.handOff(summary),
+  ),
+  accept_handoff: tool(
+    "Check and read a task's complete handoff.",
+    { task: text },
+    async ({ task }, { mesh, session }) => {
+      const handoff = await mesh.accept(task);
+      return spoken(handoff, session, handoff.content);
+    },
+  ),
+  announce: tool(
+    'Invite bids for a task.',
+    { body, invited: z.array(text), rule: z.enum(['lowest', 'highest']), forMs: z.int() },
+    ({ body, ...terms }, { mesh }) => mesh.announce(body, terms),
+  ),
+  bid: tool(
+    'Bid on a tender that you were invited to.',
+    { owner: text, tender: text, amount: z.number() },
+    ({ owner, tender, amount }, { mesh }) => mesh.bid(owner, tender, amount),
+  ),
+  award: tool(
+    'Give the work to the winner of your tender.',
+    { tender: text, body },
+    ({ tender, body }, { mesh }) => mesh.award(tender, body),
+  ),
+  stop: tool(
+    'Stop this session, or one agent in it. Only a person can undo a halt.',
+    { agent: text.optional(), for: text.optional().describe('Such as 5m. Makes it a pause.') },
+    async (target, { mesh }) => void (await mesh.stop(target)),
+  ),
 };

@@ -19,7 +19,10 @@ export class MeshTools {
   readonly #inbox: Inbox;
   readonly #held = new Map<string, { readonly mail: Mail; release(): void }>();
 
-  constructor(private readonly connection: Connection, private readonly turns: Turns) {
+  constructor(
+    private readonly connection: Connection,
+    private readonly turns: Turns,
+  ) {
     this.#inbox = new Inbox(connection);
   }
 
@@ -70,7 +73,15 @@ async function answer({ method, params }: RpcRequest, reach: Reach): Promise<Rpc
     case 'ping':
       return { result: {} };
     case 'tools/list':
-      return { result: { tools: Object.entries(TOOLS).map(([name, { description, inputSchema }]) => ({ name, description, inputSchema })) } };
+      return {
+        result: {
+          tools: Object.entries(TOOLS).map(([name, { description, inputSchema }]) => ({
+            name,
+            description,
+            inputSchema,
+          })),
+        },
+      };
     case 'tools/call':
       return { result: await call(params, reach) };
     default:

@@ -1,4 +1,3 @@
-import type { MeshTools } from './mesh-tools.ts';
 import { type Listening, listen, requestListener, type Service } from '../../transport/http-server.ts';
 import { refusalResponse } from '../../transport/message.ts';
 import { inOwnProtocol } from '../../transport/refusal-forms.ts';
@@ -11,6 +10,7 @@ import type { Authority, Connection } from '../connection.ts';
 import { type Deliver, Guard } from '../inbound/guard.ts';
 import { ReplayGuard } from '../inbound/replay-guard.ts';
 import { forward } from '../outbound.ts';
+import type { MeshTools } from './mesh-tools.ts';
 import { toAgent } from './to-agent.ts';
 import { Traces } from './traces.ts';
 import { Turns } from './turns.ts';
@@ -131,7 +131,8 @@ function outboundService(
           'Nothing is offered at this path.',
           'Use the address that the sidecar printed.',
         );
-      if (/^\/mesh\/?$/.test(inner.target)) return (await meshTools()).handle(inner, authorityOf(request), cancellation);
+      if (/^\/mesh\/?$/.test(inner.target))
+        return (await meshTools()).handle(inner, authorityOf(request), cancellation);
       return forward(connection, inner, base(), { ...authorityOf(request), cancellation });
     },
     refuse(refusal, request) {

@@ -77,7 +77,13 @@ export const readEntry: Handle = async (visit) => {
     seen = entry.version;
     const prefix = prefixFor(services.pipeline.policies.current.policy, name, 'reads', input.key);
     const { id: item, author, label } = entry;
-    return (await mayTake(visit, { kind: 'take', session, item, author, label, prefix }, entry.statement.chain)) ? entry : undefined;
+    return (await mayTake(
+      visit,
+      { kind: 'take', session, item, author, label, prefix },
+      entry.statement.chain,
+    ))
+      ? entry
+      : undefined;
   };
   return jsonResponse({ entry: await services.bells.until(row, input.waitMs, look, caller.cancellation) });
 };

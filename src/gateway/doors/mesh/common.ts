@@ -1,16 +1,15 @@
-import { REVOCATIONS } from '../../../rules/revocations.ts';
-import { type Chain, verifyChain } from '../../../wire/certificate.ts';
-import { parseSortableTime } from '../../../wire/environment.ts';
-import { signerFault } from '../../../wire/revocation.ts';
 import { z } from 'zod';
 import type { MailView } from '../../../protocols/mesh/views.ts';
 import type { Mailbox, Take } from '../../../rules/mesh/actions.ts';
+import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
-import { holderKeyId } from '../../../wire/certificate.ts';
+import { type Chain, holderKeyId, verifyChain } from '../../../wire/certificate.ts';
+import { parseSortableTime } from '../../../wire/environment.ts';
 import { type JsonObject, parseJson } from '../../../wire/json.ts';
 import type { SignedType } from '../../../wire/jws.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
+import { signerFault } from '../../../wire/revocation.ts';
 import { type Statement, verifyStatement } from '../../../wire/statement.ts';
 import type { Visit } from '../door.ts';
 

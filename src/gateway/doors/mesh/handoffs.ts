@@ -1,16 +1,16 @@
-import { REVOCATIONS } from '../../../rules/revocations.ts';
-import { signerFault } from '../../../wire/revocation.ts';
 import { z } from 'zod';
 import { type HandoffClaims, handoffClaims, id } from '../../../protocols/mesh/claims.ts';
 import type { EntryView } from '../../../protocols/mesh/views.ts';
 import type { Label } from '../../../rules/label.ts';
 import type { Post, Take } from '../../../rules/mesh/actions.ts';
 import { prefixFor } from '../../../rules/mesh/stored.ts';
+import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { type Key, ownedBy, ROOT_GRANT } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import { digestOfJson } from '../../../wire/digest.ts';
 import { newId, parseSortableTime } from '../../../wire/environment.ts';
 import { Refusal } from '../../../wire/refusal.ts';
+import { signerFault } from '../../../wire/revocation.ts';
 import { verifyStatement } from '../../../wire/statement.ts';
 import { rows } from '../../rows.ts';
 import type { Handle } from '../door.ts';
@@ -69,7 +69,8 @@ export const acceptHandoff: Handle = async (visit) => {
       return { target, hasReceipt: receipt?.target === target && receipt.grant === stored.grant };
     }),
   );
-  const isSignatureGood = !signerFault(verified.signer, parseSortableTime(item), await reader.fetch(REVOCATIONS)) &&
+  const isSignatureGood =
+    !signerFault(verified.signer, parseSortableTime(item), await reader.fetch(REVOCATIONS)) &&
     claims.worker === author &&
     claims.keyId === verified.signer.keyId &&
     claims.contentDigest === digestOfJson(claims.content);

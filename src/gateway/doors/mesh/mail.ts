@@ -1,5 +1,3 @@
-import { REVOCATIONS } from '../../../rules/revocations.ts';
-import { revoked } from '../../../wire/revocation.ts';
 import { z } from 'zod';
 import { id, type MailClaims, mailClaims } from '../../../protocols/mesh/claims.ts';
 import { hasLookAlike } from '../../../protocols/mesh/identity-block.ts';
@@ -9,6 +7,7 @@ import { mailContract, mailKeys, needsSeal } from '../../../rules/mesh/mail.ts';
 import { isClosed, type Tender, winnerOf } from '../../../rules/mesh/tenders.ts';
 import { parseNarrowing } from '../../../rules/policy/narrowing.ts';
 import { referencesIn } from '../../../rules/reference.ts';
+import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { findSetting, type Setting } from '../../../rules/situation.ts';
 import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
@@ -17,6 +16,7 @@ import { newId } from '../../../wire/environment.ts';
 import { isObject, type Json, writeJson } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
+import { revoked } from '../../../wire/revocation.ts';
 import type { Handle } from '../door.ts';
 import { enter, mailKey, readBody, readStatement } from './common.ts';
 
@@ -41,7 +41,8 @@ export const readAddress: Handle = async (visit) => {
     const mustSeal =
       needsSeal(setting.member.label) && !(recipient && mailContract(setting, recipient, kind));
     const chain = mustSeal ? draft.get(sealingKey(to)) : undefined;
-    const isRevoked = chain && revoked(verifyChain(chain, visit.services.ring.rootKey), draft.get(REVOCATIONS));
+    const isRevoked =
+      chain && revoked(verifyChain(chain, visit.services.ring.rootKey), draft.get(REVOCATIONS));
     return { mustSeal, chain: isRevoked ? undefined : chain };
   });
   return jsonResponse(view);
