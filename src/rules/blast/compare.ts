@@ -35,7 +35,12 @@ export function widenings(base: Policy, next: Policy): Change[] {
       what: `In ${finding.intent}, ${describeFinding(finding)}`,
       agents,
     })),
-    ...[...raisedCaps(base, next), ...loweredLabels(base, next), ...newReaches(base, next)].map((what) => ({
+    ...[
+      ...raisedCaps(base, next),
+      ...loweredLabels(base, next),
+      ...newReaches(base, next),
+      ...newMeshRights(base, next),
+    ].map((what) => ({
       what,
       agents: [],
     })),
@@ -113,6 +118,25 @@ function loweredLabels(base: Policy, next: Policy): string[] {
       const isAlike = resource.label.trust === label.trust && resource.minCallerTrust === minCallerTrust;
       return now.has(name) || isAlike ? [] : `${name} no longer has a label of its own`;
     });
+  });
+}
+
+/** The findings do not follow the blackboard, so any further right on it counts as wider. */
+function newMeshRights(base: Policy, next: Policy): string[] {
+  const rightsOf = (policy: Policy, name: string): string[] => {
+    const { board, stops } = policy.agents.get(name)?.mesh ?? {};
+    return [
+      ...(board?.reads ?? []).map((prefix) => `read ${prefix} on the blackboard`),
+      ...(board?.writes ?? []).map((prefix) => `write ${prefix} on the blackboard`),
+      ...(stops?.agents ?? []).map((agent) => `stop ${agent}`),
+      ...(stops?.mesh ? ['stop the mesh'] : []),
+    ];
+  };
+  return [...next.agents.keys()].flatMap((name) => {
+    const had = rightsOf(base, name);
+    return rightsOf(next, name)
+      .filter((right) => !had.includes(right))
+      .map((right) => `${name} may ${right}`);
   });
 }
 

@@ -84,7 +84,8 @@ export class Trial {
     const takes = caller.calls.get(callee.name)?.takes;
     const showing = this.#showing(caller, label, takes, callee);
     const member = { ...this.#member(caller), label };
-    const delegating: Partial<Delegating> = { kind: 'delegate', member, callee, showing };
+    const action = { kind: 'delegate', callee: callee.name } as Delegating['action'];
+    const delegating: Partial<Delegating> = { kind: 'delegate', action, member, callee, showing };
     return { objection: objectionTo(delegating as Delegating), shown: showing.label };
   }
 

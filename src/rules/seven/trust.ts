@@ -1,5 +1,6 @@
 import { Refusal } from '../../wire/refusal.ts';
 import { joinAll, type Trust, trustReaches, UNSTAINED } from '../label.ts';
+import { isReply } from '../mesh/mail.ts';
 import { resourcesAt } from '../places.ts';
 import { constraintOn, fitsPermit, permitsFor } from '../scope.ts';
 import type { Calling, Situation } from '../situation.ts';
@@ -9,7 +10,7 @@ export function trustFlowsDown(situation: Situation): Refusal | undefined {
   const { member } = situation;
   if (situation.kind === 'delegate') {
     const { callee, showing, action } = situation;
-    if (action.mail?.kind === 'data') return undefined;
+    if (action.mail && isReply(situation, callee, action.mail.kind)) return undefined;
     const isUnderContract = showing.fitted !== undefined || showing.missed !== undefined;
     if (isUnderContract || trustReaches(member.label.trust, callee.minCallerTrust)) return undefined;
     return tooLow(member.name, member.label.trust, callee.name, callee.minCallerTrust);
