@@ -43,6 +43,9 @@ describe('a problem names its line, its cause and a cure', () => {
     ['{ commit: $commit }', '{ commit: $comit }', /error: .*parameter.*Did you mean `commit`/],
     ['    trust: high\n    tier: internal\nintents', '    trust: high\nintents', /error: .*`tier`/],
     ['    memory: session', '\tmemory: session', /:9:1: error: .*Indent with spaces/],
+    ['version: 1', '```yaml\nversion: 1', /:1:1: error: .*code fence/],
+    ['trust: medium', 'trust:\u00a0medium', /:27:11: error: .*no-break space/],
+    ['version: 1\n', 'version: 1\r', /:1:11: error: .*carriage return/],
     ['  writer:\n', '  researcher:\n', /:20:3: error: .*Join the two/],
     ['/srv/site/customers/**', '/srv/customers/**', /error: .*outside this server/],
   ])('%j as %j', (from, to, expected) => {

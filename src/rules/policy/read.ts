@@ -36,6 +36,12 @@ export function readPolicy(source: PolicySource, host: Host): Reading {
     return { severity, file: host.file, line: Math.max(line, 1), column: col, cause, cure };
   };
 
+  // YAML's own message for these would point at what follows from them.
+  for (const [pattern, cause, cure] of PASTED) {
+    const offset = source.text.search(pattern);
+    if (offset !== -1)
+      return { policy: undefined, problems: [problemAt(offset, { severity: 'error', cause, cure })] };
+  }
   // Later syntax errors mostly follow from the first.
   const [syntaxError] = [...document.errors, ...document.warnings];
   if (syntaxError) {
@@ -52,6 +58,16 @@ export function readPolicy(source: PolicySource, host: Host): Reading {
   const problems = findings.all.map((finding) => problemAt(offsetOf(document, finding.at), finding));
   return { policy, problems: problems.sort((a, b) => a.line - b.line) };
 }
+
+const PASTED: readonly (readonly [RegExp, string, string])[] = [
+  [/^\uFEFF?```/m, 'The file has a Markdown code fence in it.', 'Remove the lines with ```.'],
+  [
+    /\u00A0(?<=^ {0,40}(- )?([\w.-]{1,64}: ?)?.)/m,
+    'This is a no-break space.',
+    'Type a plain space in its place.',
+  ],
+  [/\r(?!\n)/, 'A line ends in a carriage return alone.', 'Save the file with LF or CRLF line ends.'],
+];
 
 const QUOTE_IT = 'Put a value that begins with *, @, ! or ` in quotes.';
 const SYNTAX_CURES: Readonly<Record<string, string>> = {
