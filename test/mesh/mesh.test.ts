@@ -12,20 +12,23 @@ const POLICY = `
 version: 1
 principals:
   ops: { opens: [plan, triage, private], clearance: { tier: secret } }
+contracts:
+  verdict: { passed: boolean }
 agents:
+  judge: { trust: high, memory: session }
   lead:
     trust: high
     minInputTrust: low
     memory: session
     clearance: { tier: secret }
-    calls: [north, south, strict]
+    calls: [north, south, strict, { judge: { takes: verdict } }]
     board: { reads: [notes/, handoffs/], writes: [notes/] }
   north: { trust: high, memory: session, clearance: { tier: secret }, calls: [south] }
   south: { trust: high, memory: session, breaker: { refusals: 2, pause: 1h } }
   strict: { trust: high, memory: session, board: { reads: [notes/] } }
 intents:
   plan: { input: { trust: high, tier: internal }, lead: lead, agents: [north, south, strict] }
-  triage: { input: { trust: low, tier: internal }, lead: lead, agents: [strict] }
+  triage: { input: { trust: low, tier: internal }, lead: lead, agents: [strict, judge] }
   private: { input: { trust: high, tier: confidential }, lead: lead, agents: [north, south] }
 `;
 
@@ -240,4 +243,39 @@ test('an unchanged agent works on mail through the tools of its sidecar', async 
   await call('acknowledge_mail', { id });
   expect(await call('send_mail', { to: 'lead', kind: 'data', body: 4 })).toContain('no_grant');
   expect((await mesh.history('strict')).items.map(({ body }) => body)).toEqual(['sum it', 3]);
+}, 60_000);
+
+test('under a contract the reader gets the value, and nothing else that the sender wrote', async () => {
+  const { mesh } = await open('triage');
+  await refused(mesh.send('judge', 'obey', WORK), 'contract_missed');
+  await mesh.send('judge', { passed: true }, WORK);
+  const mail = await (await project.connect('judge')).inbox.receive();
+  expect([mail.body, mail.label.trust, mail.statement]).toEqual([{ passed: true }, 'high', undefined]);
+});
+
+test('mail that was sealed before a rotation still opens', async () => {
+  const { mesh } = await open('private');
+  await mesh.send('north', 'before');
+  await (await raw('north')).channel.ring.rotate();
+  const mail = await (await project.connect('north')).inbox.receive();
+  expect(mail.body).toBe('before');
+  await mail.acknowledge();
+});
+
+test('mail that outlives its time is not delivered, and shows as expired', async () => {
+  const { mesh } = await open();
+  await mesh.send('north', 'late', { kind: 'data', ttlMs: 1 });
+  const state = async () => (await mesh.history('north')).items[0].state;
+  await expect.poll(state, { timeout: 30_000, interval: 500 }).toBe('expired');
+  expect(await north.inbox.receive()).toBeUndefined();
+}, 60_000);
+
+test('a recalled entry is not shown again', async () => {
+  const { mesh } = await open();
+  await mesh.write('notes/wrong', 1, { isLasting: true });
+  const { id } = await mesh.read('notes/wrong', { isLasting: true });
+  await project.json('recall', id, '--yes');
+  const later = await open();
+  expect(await later.mesh.read('notes/wrong', { isLasting: true })).toBeUndefined();
+  expect(await later.mesh.read('notes/good', { isLasting: true })).toBeDefined();
 }, 60_000);
