@@ -353,8 +353,27 @@ define(keys, 'rotate <holder>', 'make a new working key', 'keys rotate writer')
 
 define(keys, 'revoke <holder>', 'revoke a key, its children and its grants', 'keys revoke writer')
   .option('--since <time>', 'when it was compromised')
+  .option('--key <id>', 'this one of its keys in `keys list`, such as an enrolled one')
   .option('--replaced', 'its earlier identities, and not the present one')
   .action(async (holder, options) => (await import('./commands/keys.ts')).revoke(holder, options));
+
+define(
+  keys,
+  'enroll [agent]',
+  'make a one-time token for an agent; or, with one, make a key here',
+  'keys enroll writer',
+)
+  .option('--expires <time>', 'how long the token is good', '1h')
+  .option('--lifetime <time>', 'how long the enrolled key lasts', '90d')
+  .addOption(new Option('--token <token>', 'the token to use').env('FIREBREAK_ENROLL_TOKEN'))
+  .action(async (agent, options) => (await import('./commands/keys-enroll.ts')).enroll(agent, options));
+
+define(
+  keys,
+  'export <holder>',
+  "print a holder's secret keys, for FIREBREAK_KEYS",
+  'keys export writer',
+).action(async (holder, options) => (await import('./commands/keys-enroll.ts')).exportKeys(holder, options));
 
 program.commandsGroup('Understand:');
 

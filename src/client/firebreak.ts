@@ -9,7 +9,7 @@ import { systemEnvironment } from '../wire/environment.ts';
 import type { JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { Approvals } from './approvals.ts';
-import { Connection, type ConnectOptions } from './connection.ts';
+import { type Authority, Connection, type ConnectOptions } from './connection.ts';
 import { signingFetch } from './fetch.ts';
 import { Guard } from './inbound/guard.ts';
 import { inProcess } from './inbound/in-process.ts';
@@ -18,6 +18,7 @@ import { type Caller, callerOf, type Work } from './inbound/work.ts';
 import { Inbox } from './mesh/inbox.ts';
 import { Mesh } from './mesh/mesh.ts';
 import { Session } from './session.ts';
+import { Tokens } from './tokens.ts';
 
 /** Loads a principal's or an agent's key. The gateway need not be running yet. */
 export async function connect(options: ConnectOptions): Promise<Firebreak> {
@@ -31,6 +32,8 @@ export class Firebreak {
   readonly approvals: Approvals;
   /** For an agent. */
   readonly inbox: Inbox;
+  /** For an agent: its grants as tokens. */
+  readonly tokens: Tokens;
   readonly #connection: Connection;
   readonly #holder: string;
   readonly #work = new AsyncLocalStorage<Work | undefined>();
@@ -40,11 +43,13 @@ export class Firebreak {
     this.#holder = holder;
     this.approvals = new Approvals(connection);
     this.inbox = new Inbox(connection);
-    this.fetch = signingFetch(connection, () => {
+    const authorityNow = (): Authority => {
       const { session, grant } = this.#work.getStore() ?? {};
       // Without a grant of its own, a request must not fall back on the session's root.
       return grant === undefined ? {} : { session, grant };
-    });
+    };
+    this.fetch = signingFetch(connection, authorityNow);
+    this.tokens = new Tokens(connection, authorityNow);
   }
 
   /** As a principal: opens one piece of work under an intent. */

@@ -1,6 +1,7 @@
 import type { AuditRecord } from '../protocols/admin.ts';
 import { type Action, type Actor, type Allow, type Refuse, refuse } from '../rules/action.ts';
 import { decide } from '../rules/decide.ts';
+import { registerIdentity } from '../rules/enrolment.ts';
 import { factsOf } from '../rules/facts.ts';
 import { findFooting } from '../rules/grants.ts';
 import { itemOf } from '../rules/mesh/actions.ts';
@@ -78,6 +79,8 @@ export function judgeRequest<T>(
     : weigh(state, caller, proposal, edition.policy, now);
   const nonce = rows.nonce(claims);
   if (!state.get(nonce)) draft.set(nonce, true);
+
+  if (sender && judgement.outcome === 'allow') registerIdentity(draft, sender, now);
 
   const unrecorded = judgement.outcome === 'refuse' ? claimRefusalRecord(draft, actor.name, now) : 0;
   if (unrecorded === undefined) return { result: judgement, writes: draft.writes() };

@@ -16,6 +16,7 @@ import { inOwnProtocol } from '../transport/refusal-forms.ts';
 import type { DataKey } from '../wire/at-rest.ts';
 import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
+import { knownChains } from '../wire/known-chains.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import { ApprovalWebhook } from './approvals/webhook.ts';
@@ -23,6 +24,7 @@ import { Recorder } from './audit/recorder.ts';
 import { Sequencer } from './audit/sequencer.ts';
 import { type Caller, callerOf } from './caller.ts';
 import { CALLBACKS, findSubscription, takeNotification } from './doors/a2a/notification.ts';
+import { KEYS, serveKeys } from './doors/admin/public-keys.ts';
 import type { Services } from './doors/door.ts';
 import { Janitor } from './janitor.ts';
 import { KeyStatus } from './key-status.ts';
@@ -92,7 +94,7 @@ export class Gateway implements Service {
     this.janitor = new Janitor(ledger, environment);
     this.#ledger = ledger;
     this.#recorder = recorder;
-    const keyStatus = new KeyStatus(ledger);
+    const keyStatus = new KeyStatus(ledger, knownChains(ring.rootKey));
     this.#channel = new Channel(ring, send, environment, () => keyStatus.revocations);
     this.services = {
       pipeline,
@@ -162,6 +164,7 @@ export class Gateway implements Service {
     const lapse = this.services.pipeline.leases?.lapse();
     if (lapse) return this.refuse(lapse, request);
     if (request.target.startsWith(CALLBACKS)) return takeNotification(this.services, request, cancellation);
+    if (request.target === KEYS) return serveKeys(this.services, request, cancellation);
     let authentic: Authentic;
     let caller: Caller;
     try {

@@ -1,4 +1,5 @@
 import { REVOCATIONS } from '../rules/revocations.ts';
+import type { Certify } from '../wire/known-chains.ts';
 import type { Revocations } from '../wire/revocation.ts';
 import type { Ledger } from './ledger.ts';
 
@@ -6,7 +7,11 @@ import type { Ledger } from './ledger.ts';
 export class KeyStatus {
   revocations: Revocations = {};
 
-  constructor(private readonly reader: Pick<Ledger, 'fetch'>) {}
+  constructor(
+    private readonly reader: Pick<Ledger, 'fetch'>,
+    /** For chains that come inside a request's body. */
+    readonly certify: Certify,
+  ) {}
 
   async refresh(): Promise<void> {
     const stored = await this.reader.fetch(REVOCATIONS);

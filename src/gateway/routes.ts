@@ -9,7 +9,7 @@ import { manageAssessment, rateTool } from './doors/admin/assess.ts';
 import { readCheckpoint, readLog } from './doors/admin/audit.ts';
 import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin/control.ts';
 import { explainEvent, explainImagined } from './doors/admin/explain.ts';
-import { listRevocations, revokeKey } from './doors/admin/keys.ts';
+import { invite, listKeys, revokeKey } from './doors/admin/keys.ts';
 import { showOverview, showPolicy } from './doors/admin/overview.ts';
 import { readReference } from './doors/admin/references.ts';
 import {
@@ -19,6 +19,7 @@ import {
   openSession,
   showSession,
 } from './doors/admin/sessions.ts';
+import { exportGrant, redeemToken } from './doors/admin/tokens.ts';
 import { previewRecall, recall, trace } from './doors/admin/trace.ts';
 import type { Handle } from './doors/door.ts';
 import { endMcpSession, listenToMcp, serveMcp } from './doors/mcp/door.ts';
@@ -81,6 +82,8 @@ const ROUTES: readonly Route[] = [
   route('POST /mesh/stop', AGENTS, stop),
   route('POST /mesh/stops/watch', AGENTS, watchStops),
 
+  route('POST /tokens', AGENTS, exportGrant),
+  route('POST /tokens/redeem', AGENTS, redeemToken),
   route('GET /receipts/*', BOTH, readReceipt),
   route('POST /tasks/*/settle', AGENTS, settleTask),
 
@@ -108,8 +111,9 @@ const ROUTES: readonly Route[] = [
   route('GET /admin/trace', PRINCIPALS, trace),
   route('GET /admin/recall', PRINCIPALS, previewRecall),
   route('POST /admin/recall', PRINCIPALS, recall),
-  route('GET /admin/revocations', PRINCIPALS, listRevocations),
+  route('GET /admin/keys', PRINCIPALS, listKeys),
   route('POST /admin/revocations', PRINCIPALS, revokeKey),
+  route('POST /admin/invitations', PRINCIPALS, invite),
   route('GET /admin/audit', PRINCIPALS, readLog),
   route('GET /admin/checkpoint', PRINCIPALS, readCheckpoint),
 ];

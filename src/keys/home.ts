@@ -4,6 +4,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { hashicorpVault } from './hashicorp-vault.ts';
+import { injectedVault } from './injected.ts';
 import { fileVault, readIfPresent, type Vault, writePrivately } from './vault.ts';
 
 export const DEFAULT_POLICY = 'firebreak.yaml';
@@ -23,9 +24,11 @@ export class Home {
     readonly folder: string,
     /** Where in HashiCorp Vault its keys are, if they are not in the folder. */
     private readonly vaultLocation?: string,
+    private readonly injected?: Vault,
   ) {}
 
   get vault(): Vault {
+    if (this.injected) return this.injected;
     if (this.vaultLocation) return hashicorpVault(this.vaultLocation, process.env.VAULT_TOKEN);
     return fileVault(join(this.folder, 'keys'));
   }
@@ -38,12 +41,12 @@ export class Home {
   /** `FIREBREAK_HOME`; or else one folder for each project, so that two never share keys or a gateway. */
   static of(policyPath: string = DEFAULT_POLICY): Home {
     const { FIREBREAK_HOME: chosen, FIREBREAK_VAULT: vaultLocation } = process.env;
-    if (chosen) return new Home(resolve(chosen), vaultLocation);
+    if (chosen) return new Home(resolve(chosen), vaultLocation, injectedVault());
     const folder = dirname(resolve(policyPath));
     const project = existsSync(folder) ? realpathSync(folder) : folder;
     // Not by `digest`, whose library would add to the start of every hook.
     const mark = hash('sha256', project, 'base64url').slice(0, 8);
-    return new Home(join(Home.commonFolder, `${basename(project)}-${mark}`), vaultLocation);
+    return new Home(join(Home.commonFolder, `${basename(project)}-${mark}`), vaultLocation, injectedVault());
   }
 
   get storePath(): string {

@@ -1,5 +1,6 @@
 import {
   type CertifiedKey,
+  type Chain,
   certifyChild,
   certifyWorking,
   isInDate,
@@ -84,16 +85,21 @@ export class KeyRing {
   async createChild(name: string, scope: JsonObject, lifetimeMs: number): Promise<string> {
     const holder = `${this.holder}/${name}`;
     checkHolder(holder);
-    const { signer, rootKey, chain } = this.credential;
     const secret = newSecret(this.environment);
-    const now = this.environment.now();
-    const lifetime = { notBefore: now - LIMITS.envelopeAgeMs, notAfter: now + lifetimeMs };
-    const certificate = certifyChild(signer, signingKey(secret).publicKey, scope, lifetime);
+    const chain = this.certify(signingKey(secret).publicKey, scope, lifetimeMs);
     await this.vault.replace(
       keyName(holder, 'identity'),
-      writeKeyFile({ secret, rootKey, chain: [...chain, certificate] }),
+      writeKeyFile({ secret, rootKey: this.rootKey, chain }),
     );
     return holder;
+  }
+
+  /** The chain of a child key whose secret is another's. */
+  certify(publicKey: string, scope: JsonObject, lifetimeMs: number): Chain {
+    const { signer, chain } = this.credential;
+    const now = this.environment.now();
+    const lifetime = { notBefore: now - LIMITS.envelopeAgeMs, notAfter: now + lifetimeMs };
+    return [...chain, certifyChild(signer, publicKey, scope, lifetime)];
   }
 
   #isFresh({ certified }: WorkingKey): boolean {

@@ -63,8 +63,8 @@ export function fileVault(folder: string): Vault {
   };
 }
 
-export function memoryVault(): Vault {
-  const secrets = new Map<string, string>();
+export function memoryVault(entries: Iterable<[string, string]> = []): Vault {
+  const secrets = new Map(entries);
   return {
     place: 'memory',
     read: async (name) => secrets.get(name),

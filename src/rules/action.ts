@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../wire/json.ts';
 import type { Refusal } from '../wire/refusal.ts';
 import type { Statement } from '../wire/statement.ts';
 import type { Assess } from './assessment.ts';
+import type { Enrol, Invite } from './enrolment.ts';
 import type { Label } from './label.ts';
 import type { Mailbox, Mailing, Post, Take } from './mesh/actions.ts';
 import type { Narrowing } from './policy/narrowing.ts';
@@ -10,6 +11,7 @@ import type { Caps } from './policy/policy.ts';
 import type { Revoke } from './revocations.ts';
 import type { Permit, Scope } from './scope.ts';
 import type { Grant, Write } from './state.ts';
+import type { Export, Redeem } from './tokens.ts';
 
 /** Who acts, and under what. It comes from the verified envelope, never from the request's body. */
 export interface Actor extends Party {
@@ -41,6 +43,8 @@ export interface Delegate extends Gist {
   /** Other tasks that the message points to. */
   readonly relatedTasks?: readonly string[] | undefined;
   readonly narrowing?: Narrowing | undefined;
+  /** The callee has brought it as a token, so nothing is delivered. */
+  readonly isByToken?: boolean | undefined;
   /** An id that has never been used, for the grant. */
   readonly freshId: string;
   /** All that the caller says, but for its id for the message: what a principal would approve. */
@@ -151,6 +155,7 @@ export interface Recall {
 export type Command =
   | Recall
   | Revoke
+  | Invite
   | AnswerApproval
   | PreApprove
   | { readonly kind: 'read'; readonly session: string; readonly reference: string }
@@ -175,18 +180,18 @@ export type Command =
       readonly isWholeMesh?: boolean;
     };
 
-export type Action = Work | Mailbox | Browse | Settle | Assess | Command;
+export type Action = Work | Mailbox | Browse | Settle | Assess | Export | Redeem | Enrol | Command;
 
 export interface Allow {
   readonly outcome: 'allow';
   readonly writes: readonly Write[];
   /** The label of what is delivered. */
-  readonly label?: Label;
+  readonly label?: Label | undefined;
   /** For a call: the part of its label that its resources and references bring. */
   readonly addedLabel?: Label;
   /** For a delegation: the callee's grant, and when it ends at the latest. */
   readonly grant?: Grant;
-  readonly expiresAt?: number;
+  readonly expiresAt?: number | undefined;
   /** Under a contract: what is delivered in place of the content. */
   readonly fitted?: Json | undefined;
   /** The references to substitute. Others pass on unread. */

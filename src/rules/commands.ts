@@ -73,6 +73,8 @@ function carryOut(
       return adminOnly(principal) ?? recall(draft, action, now);
     case 'revoke':
       return adminOnly(principal) ?? revoke(draft, principal.name, action, now);
+    case 'invite':
+      return adminOnly(principal) ?? unknownAgent(policy, action.agent);
     case 'apply':
       return adminOnly(principal);
     case 'approve':

@@ -4,6 +4,7 @@ import { appeal, personNeeded } from './approvals/appeal.ts';
 import { assess } from './assessment.ts';
 import { browse } from './browse.ts';
 import { command } from './commands.ts';
+import { mayEnrol } from './enrolment.ts';
 import { withBreaker } from './mesh/breaker.ts';
 import { mailbox } from './mesh/mail.ts';
 import { inboxSetting } from './mesh/stored.ts';
@@ -16,8 +17,9 @@ import { readingStains } from './seven/labels.ts';
 import { stops } from './seven/stops.ts';
 import { toolsMoveData } from './seven/tool-data.ts';
 import { trustFlowsDown } from './seven/trust.ts';
-import { findSetting, survey } from './situation.ts';
+import { findSetting, type Situation, survey } from './situation.ts';
 import type { State } from './state.ts';
+import { mayExport, redeem } from './tokens.ts';
 
 /** The one decision. It is pure: the same policy, state, action and time give the same verdict and writes. */
 export function decide(policy: Policy, state: State, actor: Actor, action: Action, now: number): Verdict {
@@ -37,6 +39,12 @@ export function decide(policy: Policy, state: State, actor: Actor, action: Actio
       return assess(policy, state, actor, action);
     case 'settle':
       return settle(state, actor, action, now);
+    case 'export':
+      return mayExport(policy, state, actor, action, now);
+    case 'redeem':
+      return redeem(policy, state, action, now, objectionTo);
+    case 'enrol':
+      return mayEnrol(policy, actor);
     default:
       return command(policy, state, actor, action, now);
   }
@@ -50,7 +58,15 @@ function decideWork(policy: Policy, state: State, actor: Actor, action: Work, no
   const situation = setting instanceof Refusal ? setting : survey(setting, action);
   if (situation instanceof Refusal) return refused(state, actor, action, situation);
 
-  const objection =
+  const objection = objectionTo(situation);
+  if (!objection) return allowed(situation);
+  return (
+    withheld(situation, objection) ?? appeal(situation, objection) ?? refused(state, actor, action, objection)
+  );
+}
+
+function objectionTo(situation: Situation): Refusal | undefined {
+  return (
     stops(situation) ??
     authority(situation) ??
     trustFlowsDown(situation) ??
@@ -58,10 +74,6 @@ function decideWork(policy: Policy, state: State, actor: Actor, action: Work, no
     readingStains(situation) ??
     toolsMoveData(situation) ??
     caps(situation) ??
-    personNeeded(situation);
-
-  if (!objection) return allowed(situation);
-  return (
-    withheld(situation, objection) ?? appeal(situation, objection) ?? refused(state, actor, action, objection)
+    personNeeded(situation)
   );
 }

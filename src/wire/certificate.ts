@@ -40,6 +40,9 @@ export interface CertifiedKey extends Party, Lifetime {
   readonly keyId: string;
   /** The id of each key from the identity down to this one: the digest of the chain as far as that key. */
   readonly lineage: readonly string[];
+  readonly rootKey: string;
+  /** When the identity or child key above it ends. */
+  readonly holderNotAfter: number;
   readonly publicKey: string;
   readonly agreementKey: string;
   /** The scope of each child key on the way. All apply, so a child can only narrow its parent. */
@@ -64,42 +67,58 @@ export function certifyWorking(
   return signJws('firebreak-working', { key, agreementKey, ...lifetime }, holder);
 }
 
-/** Checks a chain against the root alone. Whether the key is in date is for the user of the key to ask. */
-export function verifyChain(chain: Chain, rootKey: string): CertifiedKey {
+/** What a verified chain says about the identity or child key in which it ends. */
+export interface CertifiedHolder extends Party, Lifetime, Pick<CertifiedKey, 'lineage' | 'scopes' | 'chain'> {
+  readonly holderKey: string;
+}
+
+export function verifyHolderChain(chain: Chain, rootKey: string): CertifiedHolder {
   const [identityCertificate, ...children] = chain;
-  const workingCertificate = children.pop();
-  if (!identityCertificate || !workingCertificate) throw badChain('The chain is cut short.');
-  if (chain.length > LIMITS.chainLength) throw badChain(`The chain is longer than ${LIMITS.chainLength}.`);
+  if (!identityCertificate) throw badChain('The chain is cut short.');
+  if (chain.length >= LIMITS.chainLength) throw badChain(`The chain is longer than ${LIMITS.chainLength}.`);
 
   const identity = readLink(identityCertificate, 'firebreak-identity', rootKey);
   const party = readParty(identity);
   const scopes: JsonObject[] = [];
-  let issuer = identity.key;
+  let holderKey = identity.key;
   let lifetime: Lifetime = { notBefore: 0, notAfter: Number.MAX_SAFE_INTEGER };
   for (const certificate of children) {
-    const child = readLink(certificate, 'firebreak-child', issuer);
+    const child = readLink(certificate, 'firebreak-child', holderKey);
     if (!isObject(child.scope)) throw badChain('A child key has no scope.');
     scopes.push(child.scope);
-    issuer = child.key;
+    holderKey = child.key;
     lifetime = overlap(lifetime, readLifetime(child));
   }
+  return { ...party, ...lifetime, holderKey, lineage: lineageOf(chain), scopes, chain };
+}
 
-  const working = readLink(workingCertificate, 'firebreak-working', issuer);
+/** Checks a chain against the root alone. Whether the key is in date is for the user of the key to ask. */
+export function verifyChain(chain: Chain, rootKey: string): CertifiedKey {
+  const holder = verifyHolderChain(chain.slice(0, -1), rootKey);
+  const working = readLink(chain.at(-1) as string, 'firebreak-working', holder.holderKey);
   const ownLifetime = readLifetime(working);
   if (!isPublicKey(working.agreementKey)) throw badChain('The working key has no X25519 key.');
   if (ownLifetime.notAfter - ownLifetime.notBefore > LIMITS.workingKeyMs) {
     throw badChain('The working key lasts longer than 24 hours.');
   }
+  const keyId = digest(writeChain(chain));
   return {
-    ...party,
-    ...overlap(lifetime, ownLifetime),
-    keyId: digest(writeChain(chain)),
-    lineage: chain.map((_, index) => digest(writeChain(chain.slice(0, index + 1)))),
+    name: holder.name,
+    role: holder.role,
+    ...overlap(holder, ownLifetime),
+    holderNotAfter: holder.notAfter,
+    rootKey,
+    keyId,
+    lineage: [...holder.lineage, keyId],
     publicKey: working.key,
     agreementKey: working.agreementKey,
-    scopes,
+    scopes: holder.scopes,
     chain,
   };
+}
+
+export function lineageOf(chain: Chain): string[] {
+  return chain.map((_, index) => digest(writeChain(chain.slice(0, index + 1))));
 }
 
 /** The id of the identity or child key that certified a working key. */
@@ -111,12 +130,31 @@ export function isInDate(lifetime: Lifetime, time: number): boolean {
   return lifetime.notBefore <= time && time < lifetime.notAfter;
 }
 
+const CERTIFICATE_TYPES: readonly unknown[] = ['firebreak-identity', 'firebreak-child', 'firebreak-working'];
+
+function misplaced(found: unknown, wanted: SignedType): string {
+  if (!CERTIFICATE_TYPES.includes(found)) return 'The chain holds something that is no certificate.';
+  if (wanted === 'firebreak-identity') return 'The chain does not begin with an identity.';
+  if (found === 'firebreak-child') return 'The chain is cut short: it does not end in a working key.';
+  return "The chain's certificates are out of order.";
+}
+
+function verifyLink(certificate: string, type: SignedType, issuerKey: string): JsonObject {
+  const jws = splitJws(certificate);
+  const issuer = verifyingKey(issuerKey);
+  if (jws.header.typ !== type) throw badChain(misplaced(jws.header.typ, type));
+  if (jws.keyId === issuer.keyId) return verifyJws(jws, type, issuer);
+  if (type === 'firebreak-identity') throw badChain('The identity is from another root.');
+  throw badChain('The chain is spliced: a certificate is not from the key before it.');
+}
+
 function readLink(certificate: string, type: SignedType, issuerKey: string): JsonObject & { key: string } {
   let claims: JsonObject;
   try {
-    claims = verifyJws(splitJws(certificate), type, verifyingKey(issuerKey));
-  } catch {
-    throw badChain(`The chain has no ${type} certificate from the right issuer where one belongs.`);
+    claims = verifyLink(certificate, type, issuerKey);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw badChain('The chain holds something that is no certificate.');
+    throw error.code === 'bad_certificate' ? error : badChain(`A certificate is damaged. ${error.reason}`);
   }
   if (!isPublicKey(claims.key)) throw badChain('A certificate holds no public key.');
   return { ...claims, key: claims.key };

@@ -8,7 +8,11 @@ export type SignedType =
   | 'firebreak-identity'
   | 'firebreak-child'
   | 'firebreak-working'
-  | 'firebreak-revocations'
+  | 'firebreak-grant'
+  | 'firebreak-narrowing'
+  | 'firebreak-enrolment'
+  | 'firebreak-registry'
+  | 'firebreak-verdict'
   | 'firebreak-bundle'
   | 'firebreak-request'
   | 'firebreak-answer'
@@ -65,6 +69,7 @@ export function splitJws(compact: string): UnverifiedJws {
 /** The algorithm is the verifier's own. The header only has to agree with it. */
 export function verifyJws(jws: UnverifiedJws, type: SignedType, verifier: Verifier): JsonObject {
   if (jws.header.alg !== verifier.algorithm) {
+    if (jws.header.alg === 'none') throw new Refusal('bad_signature', '`alg: none` is never accepted.');
     throw new Refusal('bad_signature', `This key signs with ${verifier.algorithm} only.`);
   }
   if (jws.header.typ !== type) throw new Refusal('bad_signature', `The signed object is not a ${type}.`);

@@ -39,6 +39,16 @@ export const LIMITS = {
   workingKeyMs: 24 * HOUR,
   /** How long before its end a working key is replaced. */
   keyRenewalMs: 2 * HOUR,
+  /** How long after its end a working key is believed for what it signed, and keeps its X25519 secret. */
+  retiredKeyMs: 7 * DAY,
+  /** The life of an exported grant, unless it is given another. */
+  tokenMs: HOUR,
+  /** Links in one token. */
+  tokenLinks: 8,
+  /** One token. */
+  tokenBytes: 256 * KIB,
+  /** Tokens, and chains in them, that one verifier remembers; others are verified again. */
+  verifiedTokens: 256,
   /** Certificates between the root and a working key, both included. */
   chainLength: 8,
   /** Peers' keys that one process remembers; others introduce themselves again. */

@@ -5,6 +5,7 @@ export const REFUSALS = {
   bad_signature: { rule: 'signature', status: 401, meaning: 'The envelope does not fit its key or request.' },
   bad_certificate: { rule: 'signature', status: 401, meaning: 'The key does not chain to the root.' },
   key_revoked: { rule: 'signature', status: 401, meaning: 'The key, or one above it, is revoked.' },
+  bad_token: { rule: 'signature', status: 401, meaning: "The token is damaged, used up or another key's." },
   unknown_key: { rule: 'signature', status: 401, meaning: 'The key has not been introduced.' },
   ed25519_required: { rule: 'signature', status: 401, meaning: 'This signer may not use HS256.' },
   wrong_recipient: { rule: 'recipient', status: 401, meaning: 'The envelope is for someone else.' },

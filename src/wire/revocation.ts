@@ -1,5 +1,6 @@
 import { type CertifiedKey, isInDate } from './certificate.ts';
 import { own } from './json.ts';
+import { LIMITS } from './limits.ts';
 import { Refusal } from './refusal.ts';
 
 export interface Revocation {
@@ -37,4 +38,9 @@ export function signerFault(
   const wasRevoked = signer.lineage.some((id) => time >= (own(revocations, id)?.since ?? Infinity));
   if (!wasRevoked) return undefined;
   return new Refusal('key_revoked', `The key of ${signer.name} was revoked or compromised by that time.`);
+}
+
+/** What a working key signed in its time still counts for a while after it, but never after the key above it. */
+export function believedUntil({ notAfter, holderNotAfter }: CertifiedKey): number {
+  return Math.min(notAfter + LIMITS.retiredKeyMs, holderNotAfter);
 }

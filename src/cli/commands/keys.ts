@@ -2,12 +2,13 @@ import { replaceIdentity } from '../../keys/domain.ts';
 import { Home } from '../../keys/home.ts';
 import { KeyRing } from '../../keys/key-ring.ts';
 import { noteReplaced, replacedChains } from '../../keys/replaced.ts';
-import { type CertifiedKey, type Chain, GATEWAY, holderKeyId } from '../../wire/certificate.ts';
+import { type CertifiedKey, type Chain, GATEWAY, holderKeyId, lineageOf } from '../../wire/certificate.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
+import { own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
-import { type Revocation, type Revocations, revoked } from '../../wire/revocation.ts';
-import { verifyStatement } from '../../wire/statement.ts';
-import { admin } from '../acting.ts';
+import { type Registry, verifyRegistry } from '../../wire/registry.ts';
+import { type Revocation, revoked } from '../../wire/revocation.ts';
+import { admin, asPrincipal } from '../acting.ts';
 import { type CommonOptions, readTime } from '../options.ts';
 import { loadPolicy } from '../policy-file.ts';
 import { counted, printResult, table } from '../terminal.ts';
@@ -30,8 +31,9 @@ export async function list(options: CommonOptions): Promise<void> {
   }
   const rootKey = rings[0]?.rootKey;
   if (!rootKey) throw new Refusal('no_key', unavailable[0] ?? '', 'Run `firebreak init`.');
-  const revocations = await revocationsIfReachable(options, rootKey);
-  const statusOf = (key: CertifiedKey): string => {
+  const registry = await registryIfReachable(options);
+  const revocations = registry?.revocations;
+  const statusOf = (key: Pick<CertifiedKey, 'name' | 'lineage'>): string => {
     if (!revocations) return 'unknown';
     return revoked(key, revocations) ? 'revoked' : 'good';
   };
@@ -42,6 +44,11 @@ export async function list(options: CommonOptions): Promise<void> {
     status: statusOf(certified),
     workingUntil: new Date(certified.notAfter).toISOString(),
   }));
+  for (const [key, { name, role, chain }] of Object.entries(registry?.keys ?? {})) {
+    if (keys.some((listed) => listed.key === key)) continue;
+    const status = statusOf({ name, lineage: lineageOf(chain) });
+    keys.push({ holder: name, role, key, status, workingUntil: '' });
+  }
   printResult(options, { rootKey, keys, revocations, unavailable }, () =>
     [
       `Root: ${rootKey}`,
@@ -52,14 +59,15 @@ export async function list(options: CommonOptions): Promise<void> {
   );
 }
 
-async function revocationsIfReachable(
-  options: CommonOptions,
-  rootKey: string,
-): Promise<Revocations | undefined> {
+function readRegistry(options: CommonOptions): Promise<Registry> {
+  return asPrincipal(options, async (connection) =>
+    verifyRegistry(await connection.json('GET', '/admin/keys'), connection.channel.ring.rootKey),
+  );
+}
+
+async function registryIfReachable(options: CommonOptions): Promise<Registry | undefined> {
   try {
-    const statement = await admin(options, 'GET', '/admin/revocations');
-    const { claims } = verifyStatement('firebreak-revocations', statement, rootKey);
-    return claims.revocations as unknown as Revocations;
+    return await readRegistry(options);
   } catch (error) {
     if (error instanceof Refusal && error.code === 'upstream_unreachable') return undefined;
     throw error;
@@ -91,6 +99,7 @@ export async function rotate(
 interface RevokeOptions extends CommonOptions {
   readonly since?: string;
   readonly replaced?: boolean;
+  readonly key?: string;
 }
 
 export async function revoke(holder: string, options: RevokeOptions): Promise<void> {
@@ -106,9 +115,14 @@ export async function revoke(holder: string, options: RevokeOptions): Promise<vo
 }
 
 async function chainsToRevoke(holder: string, options: RevokeOptions): Promise<Chain[]> {
+  if (options.key !== undefined) {
+    const key = own((await readRegistry(options)).keys, options.key);
+    if (key?.name === holder) return [key.chain];
+    throw new Refusal('not_found', 'The registry has no such key of that holder.', '`keys list` shows them.');
+  }
   const ring = await ringOf(holder, options);
-  if (!options.replaced) return [(await ring.current()).certified.chain];
+  if (!options.replaced) return [(await ring.current()).certified.chain.slice(0, -1)];
   const chains = await replacedChains(Home.of(options.policy).vault, holder);
   if (chains.length === 0) throw new Refusal('not_found', `No identity of ${holder} has been replaced.`);
-  return chains;
+  return chains.map((chain) => chain.slice(0, -1));
 }

@@ -81,6 +81,12 @@ export function targetOf(policy: Policy, action: Action | undefined): string | u
       return agent(action.agent);
     case 'revoke':
       return `${action.holder.name}/${action.key}`;
+    case 'invite':
+      return agent(action.agent);
+    case 'export':
+      return policy.servers.get(action.audience)?.name;
+    case 'redeem':
+      return agent(action.passings.at(-1)?.from);
     case 'take':
       return agent(action.author);
     case 'mailbox':

@@ -77,6 +77,7 @@ export function compileServer(name: string, written: ServerFile, compiling: Comp
     bounds,
     programs: file.programs ?? {},
     agent: file.agent === true ? name : file.agent || undefined,
+    takesTokens: file.tokens ?? false,
     takesRoots: file.roots ?? false,
     repeats: file.repeats ?? DEFAULT_REPEATS,
     tools,

@@ -124,6 +124,8 @@ export interface Server {
   /** Its name among agents, if it really is one. */
   readonly agent: string | undefined;
   readonly takesRoots: boolean;
+  /** It verifies exported grants itself, so agents may be given tokens for it. */
+  readonly takesTokens: boolean;
   readonly repeats: number;
   /** The pinned tools. */
   readonly tools: ReadonlyMap<string, Tool>;

@@ -197,6 +197,9 @@ const server = z.strictObject({
     .union([flag, name])
     .optional()
     .describe('It is really an agent (of this name), so calls are delegations.'),
+  tokens: flag
+    .optional()
+    .describe('It verifies tokens itself. Calls made with one pass no label rule or cap.'),
   roots: flag.optional().describe("Pass on a client's roots when it asks for them. Default: no."),
   repeats: z.int().min(1).optional().describe('Times that one call may be repeated. Default: 50.'),
   resources: list(resource).optional().describe('Labels for parts of the server.'),

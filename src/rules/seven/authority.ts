@@ -83,7 +83,7 @@ function mayDelegate(situation: Delegating): Refusal | undefined {
   }
   const outside = layersOf(situation).find(({ scope }) => !allowsAgent(scope, callee.name));
   if (outside) return denied(outside, callee.name, situation);
-  return action.isHandoff || action.mail ? undefined : unreachable(callee);
+  return action.isHandoff || action.mail || action.isByToken ? undefined : unreachable(callee);
 }
 
 export function unreachable(callee: Agent): Refusal | undefined {

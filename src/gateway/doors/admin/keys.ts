@@ -1,19 +1,21 @@
 import { z } from 'zod';
+import { setInvitation } from '../../../rules/enrolment.ts';
 import { REVOCATIONS, type Revoke } from '../../../rules/revocations.ts';
 import { jsonResponse } from '../../../transport/message.ts';
-import { holderKeyId, verifyChain } from '../../../wire/certificate.ts';
-import { signStatement } from '../../../wire/statement.ts';
+import { verifyHolderChain } from '../../../wire/certificate.ts';
+import { isPublicKey, newSecret, signingKey } from '../../../wire/crypto.ts';
 import type { Handle } from '../door.ts';
 import { readInput, runCommand } from './input.ts';
+import { signedRegistry } from './registry.ts';
 
 const revoking = z.strictObject({ chain: z.array(z.string()), since: z.int().min(0).optional() });
 
-/** Revokes the identity or child key that certified the chain's working key. */
+/** Revokes the identity or child key in which the chain ends. */
 export const revokeKey: Handle = async (visit) => {
   const { ring, pipeline, keyStatus } = visit.services;
   const { chain, since } = readInput(visit, revoking);
-  const certified = verifyChain(chain, ring.rootKey);
-  const key = holderKeyId(certified);
+  const certified = verifyHolderChain(chain, ring.rootKey);
+  const key = certified.lineage.at(-1) as string;
   const action: Revoke = {
     kind: 'revoke',
     key,
@@ -25,13 +27,25 @@ export const revokeKey: Handle = async (visit) => {
   return jsonResponse({ key, ...extra, cut: await pipeline.cutStopped() });
 };
 
-/** Signed with Ed25519, so that it can be handed on to a verifier that has no gateway. */
-export const listRevocations: Handle = async (visit) => {
-  const { ring, pipeline } = visit.services;
-  const { extra } = await runCommand(visit, { kind: 'inspect', what: 'keys' }, (draft) =>
-    draft.get(REVOCATIONS),
+export const listKeys: Handle = async (visit) => {
+  await runCommand(visit, { kind: 'inspect', what: 'keys' });
+  return jsonResponse(await signedRegistry(visit.services));
+};
+
+const inviting = z.strictObject({
+  agent: z.string(),
+  tokenKey: z.string().refine(isPublicKey),
+  forMs: z.int().min(1),
+});
+
+/** Makes the key that will certify one newcomer's. It is worth nothing until the agent's own key certifies it. */
+export const invite: Handle = async (visit) => {
+  const { environment } = visit.services.pipeline;
+  const { agent, tokenKey, forMs } = readInput(visit, inviting);
+  const now = environment.now();
+  const invitation = { agent, secret: newSecret(environment), expiresAt: now + forMs };
+  await runCommand(visit, { kind: 'invite', agent }, (draft) =>
+    setInvitation(draft, tokenKey, now, invitation),
   );
-  const { signer, certified } = await ring.current();
-  const claims = { time: pipeline.environment.now(), revocations: extra ?? {} };
-  return jsonResponse(signStatement('firebreak-revocations', claims, signer, certified.chain));
+  return jsonResponse({ key: signingKey(invitation.secret).publicKey, expiresAt: invitation.expiresAt });
 };

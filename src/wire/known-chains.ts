@@ -1,0 +1,22 @@
+import { type CertifiedKey, readChain, verifyChain } from './certificate.ts';
+import { LIMITS } from './limits.ts';
+
+/** Gives what a chain, joined by `~`, certifies; or throws a Refusal. */
+export type Certify = (chain: string) => CertifiedKey;
+
+/** Verifies each chain once. Dates and revocations are not part of that, so nothing here goes stale. */
+export function knownChains(rootKey: string): Certify {
+  return remembering((chain) => verifyChain(readChain(chain), rootKey));
+}
+
+export function remembering<T>(verify: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    const earlier = known.get(text);
+    if (earlier) return earlier;
+    const verified = verify(text);
+    if (known.size >= LIMITS.verifiedTokens) known.clear();
+    known.set(text, verified);
+    return verified;
+  };
+}
