@@ -40,10 +40,10 @@ export const listApprovals: Handle = async (visit) => {
   for (let waitedMs = 0; ; waitedMs += POLL_MS) {
     const items = await approvalsFor(principal, policy, services, session);
     const state = digest(items.map((item) => item.id + item.state).join());
-    if (state !== known || waitedMs >= LIMITS.watchedForMs / 2 || caller.cancellation.reason) {
-      return jsonResponse({ items, state } satisfies ApprovalList);
-    }
-    await sleep(POLL_MS);
+    const isDue = state !== known || waitedMs >= LIMITS.watchedForMs / 2;
+    if (!isDue) await sleep(POLL_MS);
+    // A gateway that closes has cut the request by now, and its store may be gone.
+    if (isDue || caller.cancellation.reason) return jsonResponse({ items, state } satisfies ApprovalList);
   }
 };
 

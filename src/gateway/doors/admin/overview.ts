@@ -63,8 +63,9 @@ function isNews({ record }: Entry): boolean {
 }
 
 async function untilNews(records: Records, from: number, { cancellation }: Caller): Promise<void> {
-  for (let waitedMs = 0; waitedMs < LIMITS.watchedForMs / 2 && !cancellation.reason; waitedMs += POLL_MS) {
+  for (let waitedMs = 0; waitedMs < LIMITS.watchedForMs / 2; waitedMs += POLL_MS) {
     await sleep(POLL_MS);
+    if (cancellation.reason) return;
     const page = await records.page(from, EVENTS_SHOWN);
     if (page.length === EVENTS_SHOWN || page.some(isNews)) return;
   }
