@@ -114,3 +114,15 @@ test('a gateway on the same store halts a running function, and verifies the rec
   expect(await answer).toContain('halted');
   expect((await project.json('audit', 'verify')).ok).toBe(true);
 });
+
+test('a recalled reference does not block later handoffs', async () => {
+  const session = await open();
+  await session.handoff('triage', 'tech');
+  const [query] = /fb-ref:\w+/.exec(await session.call('tech', 'web.status'));
+  const { position } = (await project.json('audit', 'log', '--session', session.id)).findLast(
+    ({ kind }) => kind === 'call',
+  );
+  await project.json('recall', String(position), '--yes');
+  await session.handoff('tech', 'triage');
+  expect(await session.call('triage', 'help.search', { query })).toContain('bad_reference');
+});

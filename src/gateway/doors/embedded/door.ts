@@ -1,6 +1,7 @@
 import { jsonInText } from '../../../protocols/content.ts';
 import type { Call, Delegate } from '../../../rules/action.ts';
 import { splitToolId } from '../../../rules/policy/compile-scope.ts';
+import { keys } from '../../../rules/state.ts';
 import { Cancellation } from '../../../transport/cancellation.ts';
 import { GATEWAY, NAME } from '../../../wire/certificate.ts';
 import { digest } from '../../../wire/digest.ts';
@@ -107,8 +108,11 @@ function outcomeOf(run: ToolFunction, args: JsonObject, cancellation: Cancellati
   });
 }
 
-export async function handOff(acting: Acting, callee: string, references: readonly string[]): Promise<void> {
-  const { pipeline } = acting.services;
+export async function handOff(acting: Acting, callee: string, seen: readonly string[]): Promise<void> {
+  const { pipeline, reader } = acting.services;
+  // One that was recalled stays in the conversation as dead text, and must not block every later handoff.
+  const stored = await Promise.all(seen.map((id) => reader.fetch(keys.reference(acting.session, id))));
+  const references = seen.filter((_, index) => stored[index]);
   const caller = callerFor(acting, callee, '');
   const task = caller.claims.action;
   const action: Delegate = {
