@@ -63,8 +63,8 @@ export class TestPostgres {
     return `${this.url}?schema=store_${this.#stores++}`;
   }
 
-  async query(text: string): Promise<pg.QueryResultRow[]> {
-    const client = new pg.Client(this.url);
+  async query(text: string, url = this.url): Promise<pg.QueryResultRow[]> {
+    const client = new pg.Client(url);
     await client.connect();
     return (await client.query(text).finally(() => client.end())).rows;
   }
