@@ -71,6 +71,7 @@ export interface Call {
   readonly script?: string | undefined;
   /** Why only a principal's approval of this very call can let it through. */
   readonly needsExactApproval?: string | undefined;
+  readonly openingFingerprint?: string | undefined;
   readonly fingerprint?: string | undefined;
   readonly contentBytes?: number | undefined;
 }

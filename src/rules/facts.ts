@@ -3,7 +3,7 @@ import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Action, Actor, Call, Delegate, Verdict } from './action.ts';
 import { liveApprovals } from './approvals/approval.ts';
-import { fingerprintOf, sizeOf } from './approvals/fingerprint.ts';
+import { fingerprintOf, openingOf, sizeOf } from './approvals/fingerprint.ts';
 import type { Rating } from './assessment.ts';
 import { type Policy, toolOf } from './policy/policy.ts';
 import { constraintOn, permitsFor } from './scope.ts';
@@ -25,7 +25,7 @@ export function factsOf(
   if (action.kind === 'call') {
     const isJudged = judgedArguments(policy, state, actor, action, verdict, now);
     const args = mapValues(action.args, (value, name) => (isJudged(name) ? value : null));
-    return merged(action, { args, ...readOfContent(action, verdict) });
+    return merged(action, { args, openingFingerprint: openingOf(action), ...readOfContent(action, verdict) });
   }
   if (action.kind !== 'delegate' && action.kind !== 'answer') return action;
   // A value that misses its contract is content, and so is not kept.

@@ -40,5 +40,9 @@ export function revoke(draft: Draft, by: string, action: Revoke, now: number): R
 
 /** A session stands on its principal's key, and ends with it. */
 export function hasLostItsKey(state: State, { principal, openedAt }: Session): boolean {
-  return openedAt <= (state.get(revokedAt(principal)) ?? -1);
+  return wasRevokedSince(state, principal, openedAt);
+}
+
+export function wasRevokedSince(state: State, principal: string, time: number): boolean {
+  return time <= (state.get(revokedAt(principal)) ?? -1);
 }

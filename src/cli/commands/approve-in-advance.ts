@@ -1,5 +1,6 @@
-import { describeLabel, type Label } from '../../rules/label.ts';
-import { isObject, type JsonObject, parseJson } from '../../wire/json.ts';
+import { describeLabel, type Label, TIERS, TRUSTS } from '../../rules/label.ts';
+import { tier, trust } from '../../rules/policy/terms.ts';
+import { isObject, type Json, type JsonObject, parseJson } from '../../wire/json.ts';
 import { BadUse, type CommonOptions } from '../options.ts';
 import { printResult } from '../terminal.ts';
 import { withApprovals } from './approvals.ts';
@@ -23,8 +24,7 @@ export async function approveInAdvance(options: AdvanceOptions): Promise<void> {
   if ((options.args === undefined) === (options.scope === undefined)) {
     throw new BadUse('Give --args for one exact call, or --scope for all until the session ends.');
   }
-  const [trust, tier, ...tags] = written.split(',').map((part) => part.trim());
-  const label = { trust, tier, tags } as Label;
+  const label = labelIn(written);
   const args = objectIn('--args', options.args);
   const where = objectIn('--where', options.where);
   const id = await withApprovals(options, (approvals) =>
@@ -38,9 +38,23 @@ export async function approveInAdvance(options: AdvanceOptions): Promise<void> {
   );
 }
 
+function labelIn(written: string): Label {
+  const [first, second, ...tags] = written.split(',').map((part) => part.trim());
+  const label = { trust: trust.safeParse(first).data, tier: tier.safeParse(second).data, tags };
+  if (label.trust && label.tier) return label as Label;
+  throw new BadUse(
+    `--label takes a trust (${TRUSTS.join(', ')}), a tier (${TIERS.join(', ')}) and any tags: low,internal,pii.`,
+  );
+}
+
 function objectIn(option: string, text: string | undefined): JsonObject | undefined {
   if (text === undefined) return undefined;
-  const value = parseJson(text);
+  let value: Json;
+  try {
+    value = parseJson(text);
+  } catch {
+    throw new BadUse(`${option} is not valid JSON. Write it as '{"name": "value"}'.`);
+  }
   if (!isObject(value)) throw new BadUse(`${option} must be a JSON object.`);
   return value;
 }

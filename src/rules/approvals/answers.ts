@@ -45,7 +45,12 @@ export function answerApproval(
   const { session, approval } = found;
   const put = (changed: Approval | undefined): undefined =>
     void putApproval(draft, session.id, approval.id, changed, now);
-  const answered = { ...approval, by: principal.name, expiresAt: now + policy.approvals.expireMs };
+  const answered = {
+    ...approval,
+    by: principal.name,
+    answeredAt: now,
+    expiresAt: now + policy.approvals.expireMs,
+  };
 
   // Saying no takes nothing but an interest. A scope is simply withdrawn.
   if (action.answer === 'deny')
@@ -61,7 +66,13 @@ export function answerApproval(
   if (approval.asked?.isExactOnly) {
     return new Refusal('not_permitted', 'This can be approved only as it stands.', 'Leave out `--scope`.');
   }
-  return put({ ...answered, state: 'given', fingerprint: undefined, expiresAt: undefined });
+  return put({
+    ...answered,
+    state: 'given',
+    fingerprint: undefined,
+    opening: undefined,
+    expiresAt: undefined,
+  });
 }
 
 export function preApprove(

@@ -7,6 +7,7 @@ import type { Refuse, Verdict } from '../action.ts';
 import { updateSession } from '../grants.ts';
 import { coversTag, join, type Label, tierWithin } from '../label.ts';
 import { allowed, refused } from '../outcomes.ts';
+import { wasRevokedSince } from '../revocations.ts';
 import { fitsPermit } from '../scope.ts';
 import { caps } from '../seven/caps.ts';
 import type { Calling, Delegating, Situation } from '../situation.ts';
@@ -20,7 +21,7 @@ import {
   mayApprove,
   putApproval,
 } from './approval.ts';
-import { contentOf, fingerprintOf, sizeOf, targetOf } from './fingerprint.ts';
+import { contentOf, fingerprintOf, openingOf, sizeOf, targetOf } from './fingerprint.ts';
 
 type Appealing = Calling | Delegating;
 
@@ -60,7 +61,7 @@ export function appeal(situation: Situation, objection: Refusal): Verdict | unde
   // A scope is tried first, so that an exact approval is not spent where it is not needed.
   const given = fitting.filter((approval) => approval.state === 'given' && stillStands(approval, situation));
   const used = given.find((approval) => approval.fingerprint === undefined) ?? given[0];
-  if (used) return redeem(situation, used);
+  if (used) return redeem(situation, used, print);
 
   // No one can vouch for what they cannot read.
   if (situation.kind === 'delegate' && situation.action.mail?.isSealed) return undefined;
@@ -83,6 +84,7 @@ function isFor(approval: Approval, print: string, situation: Appealing): boolean
   if (approval.actor !== actor.name || approval.target !== targetOf(action)) return false;
   const coversLabel = isNoWorse(labelOf(situation), approval.label);
   if (approval.fingerprint !== undefined) {
+    if (approval.opening === print) return coversLabel && approval.state === 'given';
     return approval.fingerprint === print && (coversLabel || approval.state === 'denied');
   }
   if (situation.kind === 'delegate') return coversLabel;
@@ -95,18 +97,24 @@ function isFor(approval: Approval, print: string, situation: Appealing): boolean
   );
 }
 
-/** An approval lapses when the policy takes its giver's right away. */
-function stillStands({ by = '' }: Approval, situation: Appealing): boolean {
-  return mayApprove(situation.policy.principals.get(by), situation.footing.session, labelOf(situation));
+/** An approval lapses when the policy takes its giver's right away, or a key of theirs is revoked. */
+function stillStands({ by = '', at, answeredAt = at }: Approval, situation: Appealing): boolean {
+  const { policy, state, footing } = situation;
+  return (
+    mayApprove(policy.principals.get(by), footing.session, labelOf(situation)) &&
+    !wasRevokedSince(state, by, answeredAt)
+  );
 }
 
-function redeem(situation: Appealing, { id, fingerprint }: Approval): Verdict {
+function redeem(situation: Appealing, approval: Approval, print: string): Verdict {
+  const { id, fingerprint } = approval;
   if (fingerprint === undefined) return { ...allowed(situation), approval: id };
   const verdict = allowed(
     situation.kind === 'delegate' && !situation.action.isHandoff ? vouchedFor(situation) : situation,
   );
   const draft = new Draft(situation.state, verdict.writes);
-  putApproval(draft, situation.footing.session.id, id, undefined, situation.now);
+  const left = fingerprint === print ? undefined : { ...approval, opening: undefined };
+  putApproval(draft, situation.footing.session.id, id, left, situation.now);
   return { ...verdict, writes: draft.writes(), approval: id };
 }
 
@@ -191,6 +199,7 @@ function request(situation: Appealing, id: string, print: string, { code, reason
     target: targetOf(action),
     label: labelOf(situation),
     fingerprint: print,
+    opening: openingOf(action),
     places: placesOf(situation),
     at: now,
     expiresAt: now + policy.approvals.expireMs,

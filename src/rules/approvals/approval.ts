@@ -15,12 +15,16 @@ export interface Approval {
   readonly label: Label;
   /** With this it covers one exact action, once. Without, it covers a scope until the session ends. */
   readonly fingerprint?: string | undefined;
+  /** For answers to a server's questions: the call that leads to them, which a retry must make once more. */
+  readonly opening?: string | undefined;
   /** The scope: the resources that the call may reach, and what its arguments must fit. */
   readonly places?: readonly string[] | undefined;
   readonly where?: Permit | undefined;
   readonly at: number;
   readonly expiresAt?: number | undefined;
   readonly by?: string | undefined;
+  /** Absent if it was given in advance, at `at`. */
+  readonly answeredAt?: number | undefined;
   /** Absent if it was given in advance. */
   readonly asked?: Asked | undefined;
 }

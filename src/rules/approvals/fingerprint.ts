@@ -1,6 +1,7 @@
 import { digest } from '../../wire/digest.ts';
-import { isObject, type Json, writeJson } from '../../wire/json.ts';
+import { isObject, type Json, without, writeJson } from '../../wire/json.ts';
 import type { Call, Delegate } from '../action.ts';
+import { REPLY_ARGUMENT } from '../policy/facets.ts';
 
 /** What a principal is shown of an action, and so what an exact approval is for. */
 export function contentOf(action: Call | Delegate): Json {
@@ -14,6 +15,12 @@ export function targetOf(action: Call | Delegate): string {
 /** The audit keeps an action without its content, and with its fingerprint instead. */
 export function fingerprintOf(action: Call | Delegate): string {
   return action.fingerprint ?? fingerprint(targetOf(action), contentOf(action));
+}
+
+/** For answers to a server's questions: the fingerprint of the call as it was first made, without them. */
+export function openingOf(action: Call | Delegate): string | undefined {
+  if (action.kind !== 'call' || action.follows !== 'reply') return undefined;
+  return action.openingFingerprint ?? fingerprint(targetOf(action), without(action.args, REPLY_ARGUMENT));
 }
 
 /** What a request for its approval counts against the session's quota. The audit keeps this too. */
