@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 // Whole-system tests start real processes, which is slow on a busy machine.
@@ -5,6 +6,9 @@ const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
   test: {
+    // The default leaves a core idle, and these tests mostly wait for other processes.
+    maxWorkers: Math.min(8, availableParallelism()),
+    silent: 'passed-only',
     projects: [
       {
         test: {
