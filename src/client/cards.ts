@@ -12,7 +12,7 @@ import type { Connection } from './connection.ts';
  * which voids the gateway's signature; so the key that has verified it signs it anew.
  */
 export async function adoptCard(
-  { channel: { ring } }: Connection,
+  { channel: { ring }, rootKey }: Connection,
   request: Request,
   response: WholeResponse,
   base: string,
@@ -20,7 +20,7 @@ export async function adoptCard(
   const form = response.headers[CARD_HEADER];
   const body = parseJson(response.body) as JsonObject;
   const card = (form === 'result' ? body.result : body) as JsonObject;
-  checkSignedByGateway(card, ring.rootKey, Date.now());
+  checkSignedByGateway(card, rootKey, Date.now());
   if (form === 'registry') return response;
   const url = `${base}/a2a/${splitA2aTarget(request.target).agent}/`;
   const placed = placeCard(card, url, versionOf(request.headers['a2a-version']) ?? '1.0');

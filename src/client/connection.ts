@@ -12,6 +12,7 @@ import {
   type Send,
 } from '../transport/message.ts';
 import { GATEWAY } from '../wire/certificate.ts';
+import { isPublicKey } from '../wire/crypto.ts';
 import type { Request } from '../wire/envelope.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
@@ -26,6 +27,8 @@ export interface ConnectOptions {
   readonly home?: string | undefined;
   /** The gateway's address, or several with commas. Default: `FIREBREAK_GATEWAY`, or the one that runs for this project. */
   readonly gateway?: string | undefined;
+  /** The root's public key of that gateway, if it is a partner's. Default: `FIREBREAK_GATEWAY_ROOT`. */
+  readonly gatewayRoot?: string | undefined;
 }
 
 /** The work that a request is made for. */
@@ -63,8 +66,12 @@ export class Connection {
     ring: KeyRing,
     readonly http: HttpClient,
     private readonly fixedGateways: readonly string[] | undefined,
+    /** The root of the domain that this holder works in: its own, or a partner's. */
+    readonly rootKey: string = ring.rootKey,
   ) {
-    this.channel = new Channel(ring, withAccessToken(http.send), systemEnvironment);
+    this.channel = new Channel(ring, withAccessToken(http.send), systemEnvironment, {
+      partnerRootOf: () => rootKey,
+    });
   }
 
   static async open({
@@ -72,11 +79,18 @@ export class Connection {
     policy,
     home: folder,
     gateway = process.env.FIREBREAK_GATEWAY,
+    gatewayRoot = process.env.FIREBREAK_GATEWAY_ROOT || undefined,
   }: ConnectOptions): Promise<Connection> {
+    if (gatewayRoot !== undefined && !isPublicKey(gatewayRoot))
+      throw new Refusal(
+        'malformed',
+        "The gateway's root is not a public key.",
+        'Their `keys list` shows it.',
+      );
     const addresses = gateway ? gatewayAddresses(gateway) : undefined;
     const home = folder === undefined ? Home.of(policy) : new Home(folder);
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    return new Connection(home, ring, httpClient(), addresses);
+    return new Connection(home, ring, httpClient(), addresses, gatewayRoot);
   }
 
   /** To a gateway in this very process. */

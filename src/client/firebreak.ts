@@ -4,10 +4,13 @@ import { cardSignerOf } from '../protocols/a2a/card-signature.ts';
 import type { SessionView } from '../protocols/admin.ts';
 import { parseDuration } from '../rules/policy/duration.ts';
 import { parseNarrowing } from '../rules/policy/narrowing.ts';
+import type { Checks, Question } from '../rules/verification.ts';
 import { requestListener } from '../transport/http-server.ts';
+import type { Chain } from '../wire/certificate.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import type { JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
+import type { Statement } from '../wire/statement.ts';
 import { Approvals } from './approvals.ts';
 import { type Authority, Connection, type ConnectOptions } from './connection.ts';
 import { signingFetch } from './fetch.ts';
@@ -19,6 +22,19 @@ import { Inbox } from './mesh/inbox.ts';
 import { Mesh } from './mesh/mesh.ts';
 import { Session } from './session.ts';
 import { Tokens } from './tokens.ts';
+
+export type VerifyQuestion = Question &
+  ({ readonly token: string } | { readonly jws: string; readonly chain: string | Chain });
+
+export interface VerifyVerdict {
+  readonly ok: boolean;
+  readonly checks: Checks;
+  readonly party?: string;
+  /** Why its signatures do not verify, if they do not. */
+  readonly fault?: string;
+  /** All this under the gateway's signature, to hand on. */
+  readonly statement: Statement;
+}
 
 /** Loads a principal's or an agent's key. The gateway need not be running yet. */
 export async function connect(options: ConnectOptions): Promise<Firebreak> {
@@ -112,6 +128,11 @@ export class Firebreak {
       throw new Refusal('malformed', '`lifetime` is not a time.', 'Write one such as 8h.');
     parseNarrowing(scope);
     return this.#connection.channel.ring.createChild(name, scope, lifetimeMs);
+  }
+
+  /** Asks the gateway about an envelope, a handoff, a receipt or a token. */
+  verify(question: VerifyQuestion): Promise<VerifyVerdict> {
+    return this.#connection.json('POST', '/verify', question);
   }
 
   close(): Promise<void> {

@@ -45,7 +45,7 @@ export async function forward(
       return await adoptCard(connection, request, response, base);
     if (request.headers[RECEIPT_HEADER] === undefined || !path.startsWith('/a2a/')) return response;
     const holder = {
-      rootKey: connection.channel.ring.rootKey,
+      rootKey: connection.rootKey,
       owner: connection.name,
       session: sending.session,
     };

@@ -28,7 +28,7 @@ export class Session {
     const receipt = await this.#connection.json<Receipt>('GET', `/receipts/${action}`, undefined, {
       session: this.id,
     });
-    return { ...receipt, claims: verifyReceipt(receipt, this.#connection.channel.ring.rootKey) };
+    return { ...receipt, claims: verifyReceipt(receipt, this.#connection.rootKey) };
   }
 
   /** Ends the session and every grant in it. Only a principal can. */

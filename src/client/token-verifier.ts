@@ -10,7 +10,7 @@ import { splitJws, verifyJws } from '../wire/jws.ts';
 import { type Certify, knownChains, remembering } from '../wire/known-chains.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { verifyRegistry } from '../wire/registry.ts';
-import type { Revocations } from '../wire/revocation.ts';
+import { type Revocations, withRevocations } from '../wire/revocation.ts';
 import { readToken, type Token, tokenFault } from '../wire/token.ts';
 import { ReplayGuard } from './inbound/replay-guard.ts';
 import { presentedRequest } from './tokens.ts';
@@ -55,7 +55,7 @@ export class TokenVerifier {
   /** Takes up the revocations in what `GET /keys` gives. An older registry takes none away. */
   update(registry: unknown): void {
     const { revocations } = verifyRegistry(registry, this.options.rootKey);
-    this.#revocations = { ...this.#revocations, ...revocations };
+    this.#revocations = withRevocations(this.#revocations, revocations);
   }
 
   /** Gives the call that `tokens.present` signed, or throws a Refusal. */

@@ -6,7 +6,7 @@ import { factsOf } from '../rules/facts.ts';
 import { findFooting } from '../rules/grants.ts';
 import { itemOf } from '../rules/mesh/actions.ts';
 import type { Policy } from '../rules/policy/policy.ts';
-import { REVOCATIONS } from '../rules/revocations.ts';
+import { revocationsOf } from '../rules/revocations.ts';
 import { rulingOn } from '../rules/ruling.ts';
 import { Draft, type Key, keys, ROOT_GRANT, type State } from '../rules/state.ts';
 import { GATEWAY } from '../wire/certificate.ts';
@@ -73,14 +73,16 @@ export function judgeRequest<T>(
   { edition, recorder, now }: Judging,
 ): Outcome<Judgement<T>> {
   const { actor, sender, claims } = caller;
-  const closedGate = (sender && revoked(sender, state.get(REVOCATIONS))) ?? gates(state, caller, now);
+  const closedGate =
+    (sender && revoked(sender, revocationsOf(state, edition.policy, sender))) ?? gates(state, caller, now);
   const { judgement, draft, decided } = closedGate
     ? undecided(state, closedGate)
     : weigh(state, caller, proposal, edition.policy, now);
   const nonce = rows.nonce(claims);
   if (!state.get(nonce)) draft.set(nonce, true);
 
-  if (sender && judgement.outcome === 'allow') registerIdentity(draft, sender, now);
+  const isOurs = edition.policy.agents.get(actor.name)?.partnerRoot === undefined;
+  if (sender && isOurs && judgement.outcome === 'allow') registerIdentity(draft, sender, now);
 
   const unrecorded = judgement.outcome === 'refuse' ? claimRefusalRecord(draft, actor.name, now) : 0;
   if (unrecorded === undefined) return { result: judgement, writes: draft.writes() };

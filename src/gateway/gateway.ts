@@ -1,5 +1,6 @@
 import type { KeyRing } from '../keys/key-ring.ts';
 import type { Host } from '../rules/policy/compile.ts';
+import type { Policy } from '../rules/policy/policy.ts';
 import type { PolicySource } from '../rules/policy/read.ts';
 import type { Store } from '../store/store.ts';
 import type { Cancellation } from '../transport/cancellation.ts';
@@ -16,7 +17,6 @@ import { inOwnProtocol } from '../transport/refusal-forms.ts';
 import type { DataKey } from '../wire/at-rest.ts';
 import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
-import { knownChains } from '../wire/known-chains.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import { ApprovalWebhook } from './approvals/webhook.ts';
@@ -33,6 +33,7 @@ import { Ledger, type OnCommitted } from './ledger.ts';
 import { Bells } from './mesh/bells.ts';
 import { expireMail } from './mesh/expiry.ts';
 import { StopWatchers } from './mesh/stop-watchers.ts';
+import { readPartners } from './partners.ts';
 
 import { Pipeline } from './pipeline.ts';
 import { Policies } from './policies.ts';
@@ -70,6 +71,7 @@ export class Gateway implements Service {
   readonly #ledger: Ledger;
   readonly #recorder: Recorder;
   readonly #channel: Channel;
+  readonly #send: Send;
 
   constructor(parts: GatewayParts) {
     const { store, ring, dataKey, environment, send, host, variables, report, publicUrl } = parts;
@@ -94,8 +96,15 @@ export class Gateway implements Service {
     this.janitor = new Janitor(ledger, environment);
     this.#ledger = ledger;
     this.#recorder = recorder;
-    const keyStatus = new KeyStatus(ledger, knownChains(ring.rootKey));
-    this.#channel = new Channel(ring, send, environment, () => keyStatus.revocations);
+    this.#send = send;
+    const policyNow = (): Policy => pipeline.policies.current.policy;
+    const keyStatus = new KeyStatus(ledger, ring.rootKey, policyNow, () => {
+      for (const agent of policyNow().agents.values()) this.services.agents.doubt(agent);
+    });
+    this.#channel = new Channel(ring, send, environment, {
+      partnerRootOf: (name) => policyNow().agents.get(name)?.partnerRoot,
+      revocationsUnder: (rootKey) => keyStatus.revocationsUnder(rootKey),
+    });
     this.services = {
       pipeline,
       reader: ledger,
@@ -120,11 +129,12 @@ export class Gateway implements Service {
   /** Puts this policy in force; without one, takes up the store's. */
   async start(source?: PolicySource): Promise<void> {
     const { pipeline, variables } = this.services;
+    if (source) {
+      const edition = pipeline.policies.compile(source);
+      checkVariables(edition.policy, variables);
+      await pipeline.install(edition);
+    } else await pipeline.policies.refresh();
     await this.services.keyStatus.refresh();
-    if (!source) return pipeline.policies.refresh();
-    const edition = pipeline.policies.compile(source);
-    checkVariables(edition.policy, variables);
-    await pipeline.install(edition);
   }
 
   /** Catches up with what another gateway has done: a new policy, or a stop. */
@@ -146,6 +156,13 @@ export class Gateway implements Service {
       cutAll: (refusal) => pipeline.cutAll(refusal),
     });
     return pipeline.leases;
+  }
+
+  async readPartners(): Promise<void> {
+    const { pipeline, keyStatus } = this.services;
+    const { policy } = pipeline.policies.current;
+    if (policy.partners.size > 0)
+      await readPartners(policy, this.#ledger, this.#send).finally(() => keyStatus.refresh());
   }
 
   expireMail(): Promise<void> {
@@ -190,6 +207,8 @@ export class Gateway implements Service {
   #authenticate(request: Request): Authentic {
     const authentic = this.#channel.authenticate(request);
     const agent = this.services.pipeline.policies.current.policy.agents.get(authentic.sender.name);
+    if (agent?.partnerRoot !== undefined && authentic.sender.role !== 'agent')
+      throw new Refusal('bad_certificate', "A partner's root certifies only agents here.");
     if (agent?.signing === 'ed25519' && authentic.algorithm !== 'Ed25519') {
       throw new Refusal('ed25519_required', `${agent.name} must sign with Ed25519.`);
     }

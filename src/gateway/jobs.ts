@@ -39,6 +39,7 @@ export function startJobs(gateway: Gateway, store: Store, report: Report): () =>
       report,
     ),
     repeat(() => gateway.expireMail(), PRUNE_MS, report),
+    repeat(() => gateway.readPartners(), LIMITS.partnerRecheckMs, report),
     repeat(() => janitor.expireOld(), EXPIRE_MS, report),
   ];
   const stopWatching = store.watch(() => {

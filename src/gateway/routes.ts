@@ -21,6 +21,7 @@ import {
 } from './doors/admin/sessions.ts';
 import { exportGrant, redeemToken } from './doors/admin/tokens.ts';
 import { previewRecall, recall, trace } from './doors/admin/trace.ts';
+import { verifySigned } from './doors/admin/verify.ts';
 import type { Handle } from './doors/door.ts';
 import { endMcpSession, listenToMcp, serveMcp } from './doors/mcp/door.ts';
 import { readEntry, writeEntry } from './doors/mesh/board.ts';
@@ -82,6 +83,7 @@ const ROUTES: readonly Route[] = [
   route('POST /mesh/stop', AGENTS, stop),
   route('POST /mesh/stops/watch', AGENTS, watchStops),
 
+  route('POST /verify', BOTH, verifySigned),
   route('POST /tokens', AGENTS, exportGrant),
   route('POST /tokens/redeem', AGENTS, redeemToken),
   route('GET /receipts/*', BOTH, readReceipt),

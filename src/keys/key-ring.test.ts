@@ -59,3 +59,28 @@ test('a damaged key is named, and left as it is', async () => {
   await expect(ring('lead')).rejects.toThrow(/parties\/lead\/identity.*damaged/);
   expect(vault.secrets.get('parties/lead/identity')).toBe('{"version":1,"sec');
 });
+
+test('each kind of bad chain or algorithm is refused in its own words', async () => {
+  const [{ ring }, elsewhere] = [await testDomain('lead', 'writer'), await testDomain('lead')];
+  const lead = await ring('lead');
+  const [identity, child, working] = (await certifiedOf(ring(await lead.createChild('a', {}, HOUR)))).chain;
+  const [writer] = (await certifiedOf(ring('writer'))).chain;
+  const withHeader = (changes) => {
+    const [header, ...rest] = working.split('.');
+    const changed = { ...JSON.parse(Buffer.from(header, 'base64url').toString()), ...changes };
+    return [identity, child, [Buffer.from(JSON.stringify(changed)).toString('base64url'), ...rest].join('.')];
+  };
+  const cases = {
+    '`alg: none` is never accepted': withHeader({ alg: 'none' }),
+    'signs with Ed25519 only': withHeader({ alg: 'HS256' }),
+    'something that is no certificate': withHeader({ typ: 'firebreak-receipt' }),
+    'does not begin with an identity': [child, identity, working],
+    'out of order': [identity, working, child],
+    'does not end in a working key': [identity, child],
+    spliced: [writer, child, working],
+    'longer than 8': [identity, ...Array(7).fill(child), working],
+    'from another root': (await certifiedOf(elsewhere.ring('lead'))).chain,
+  };
+  for (const [words, chain] of Object.entries(cases))
+    expect(() => verifyChain(chain, lead.rootKey)).toThrow(words);
+});

@@ -34,6 +34,7 @@ export class KeyRing {
   /** Peers go on using the last key until they learn of the new one. */
   #previous: WorkingKey | undefined;
   #renewal: Promise<WorkingKey> | undefined;
+  #recheckAt = 0;
 
   private constructor(
     private readonly vault: Vault,
@@ -65,7 +66,15 @@ export class KeyRing {
 
   /** The key to sign with. It is replaced well before it runs out, and stored before it is used. */
   async current(): Promise<WorkingKey> {
-    if (this.#current && this.#isFresh(this.#current)) return this.#current;
+    const current = this.#current;
+    if (!current || !this.#isFresh(current)) return this.#renewOnce();
+    // No request waits for this look at the vault, and the key in hand stays good if it fails.
+    if (this.environment.now() >= this.#recheckAt) this.#renewOnce().catch(() => undefined);
+    return current;
+  }
+
+  #renewOnce(): Promise<WorkingKey> {
+    this.#recheckAt = this.environment.now() + LIMITS.keyRecheckMs;
     this.#renewal ??= this.#renew().finally(() => {
       this.#renewal = undefined;
     });
@@ -114,6 +123,9 @@ export class KeyRing {
     const stored = await readKeyFile(this.vault, name);
     // A child key that was made again leaves the old one's working key behind.
     const isOurs = stored?.chain?.at(-2) === this.credential.chain.at(-1);
+    const current = this.#current;
+    const isNews = isOurs && stored?.chain?.at(-1) !== current?.certified.chain.at(-1);
+    if (current && !isNews && !isForced && this.#isFresh(current)) return current;
     let key = stored && isOurs && !isForced ? this.#open(stored, name) : undefined;
     if (!key || !this.#isFresh(key)) {
       const file = this.#newWorkingKey();

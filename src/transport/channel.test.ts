@@ -188,7 +188,7 @@ describe('an answer', () => {
 test('no answer is taken from a revoked key, though it was met before', async () => {
   const revocations = {};
   const carry = (_to, request) => gateway.authenticate(request).answer(answerWith());
-  const careful = new Channel(lead.ring, carry, domain.environment, () => revocations);
+  const careful = new Channel(lead.ring, carry, domain.environment, { revocationsUnder: () => revocations });
   expect((await send(careful)).status).toBe(200);
   const [identity] = (await gateway.ring.current()).certified.lineage;
   revocations[identity] = { holder: 'gateway', by: 'alice', at: 0, since: 0 };

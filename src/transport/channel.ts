@@ -1,6 +1,6 @@
 import type { KeyRing, WorkingKey } from '../keys/key-ring.ts';
 import { type CertifiedKey, isInDate, type Party, writeChain } from '../wire/certificate.ts';
-import type { Algorithm, Signer } from '../wire/crypto.ts';
+import { type Algorithm, keyIdOf, type Signer } from '../wire/crypto.ts';
 import { digest } from '../wire/digest.ts';
 import {
   type Binding,
@@ -47,6 +47,18 @@ export interface Peer extends Destination, Party {
   readonly isAsymmetric?: boolean;
 }
 
+export interface Trust {
+  /** The root that certifies this name, if it is not our own. */
+  partnerRootOf?(name: string): string | undefined;
+  /** No answer is taken from these keys. */
+  revocationsUnder?(rootKey: string): Revocations | undefined;
+}
+
+/** Every domain has a `gateway`, so an envelope that crosses names its recipient's root too. */
+function addressAt(name: string, rootKey: string): string {
+  return `${name}:${keyIdOf(rootKey)}`;
+}
+
 /**
  * One party's end of every signed exchange. The first request to a peer is signed with Ed25519 and brings
  * its chain, as does the answer. Both ends can then derive their HS256 keys, so there is no handshake.
@@ -61,10 +73,9 @@ export class Channel {
     readonly ring: KeyRing,
     private readonly transport: Send,
     private readonly environment: Environment,
-    /** No answer is taken from these keys. */
-    private readonly revocations?: () => Revocations,
+    private readonly trust: Trust = {},
   ) {
-    this.#keys = new PeerKeys(ring);
+    this.#keys = new PeerKeys(ring, (name) => trust.partnerRootOf?.(name) ?? ring.rootKey);
   }
 
   /** The first gate. */
@@ -76,7 +87,7 @@ export class Channel {
     if (!isInDate(certified, claims.time)) throw new Refusal('bad_certificate', 'The key is out of date.');
     return {
       sender: certified,
-      claims,
+      claims: certified.rootKey === this.ring.rootKey ? claims : this.#fromPartner(claims),
       algorithm: verifier.algorithm,
       answer: async (response) => {
         if (reverse) return signAnswer(response, claims.nonce, reverse, {});
@@ -117,7 +128,12 @@ export class Channel {
     };
 
     const canUseHop = met?.ours === ours && isInDate(met.theirs, claims.time) && !this.#isRevoked(met.theirs);
-    if (canUseHop && !peer.isAsymmetric && !this.#asymmetric.has(place)) {
+    if (
+      canUseHop &&
+      met.theirs.rootKey === this.ring.rootKey &&
+      !peer.isAsymmetric &&
+      !this.#asymmetric.has(place)
+    ) {
       const hop = this.#keys.hop(met.theirs, ours);
       const response = await attempt(hop.reverse, {});
       const code = response.headers[REFUSAL_HEADER];
@@ -144,9 +160,10 @@ export class Channel {
     { method, target, headers, body }: Request,
     binding: Binding,
   ): RequestClaims {
+    const partnerRoot = this.#partnerRootOf(peer.name);
     return {
       from: this.ring.party.name,
-      to: peer.name,
+      to: partnerRoot === undefined ? peer.name : addressAt(peer.name, partnerRoot),
       session: binding.session,
       grant: binding.grant,
       action: binding.action,
@@ -160,8 +177,20 @@ export class Channel {
     };
   }
 
+  #partnerRootOf(name: string): string | undefined {
+    const root = this.trust.partnerRootOf?.(name);
+    return root === this.ring.rootKey ? undefined : root;
+  }
+
+  /** One that a partner signed for its own gateway or agents is no order here. */
+  #fromPartner(claims: RequestClaims): RequestClaims {
+    const { name } = this.ring.party;
+    if (claims.to === addressAt(name, this.ring.rootKey)) return merged(claims, { to: name });
+    throw new Refusal('wrong_recipient', 'The envelope is not addressed to this trust domain.');
+  }
+
   #isRevoked(key: CertifiedKey): boolean {
-    return revoked(key, this.revocations?.()) !== undefined;
+    return revoked(key, this.trust.revocationsUnder?.(key.rootKey)) !== undefined;
   }
 
   #keyOf(keyId: string, headers: Headers): PeerKey {

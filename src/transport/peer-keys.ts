@@ -1,5 +1,5 @@
 import type { KeyRing, WorkingKey } from '../keys/key-ring.ts';
-import { type CertifiedKey, readChain, verifyChain } from '../wire/certificate.ts';
+import { type CertifiedKey, claimedName, readChain, verifyChain } from '../wire/certificate.ts';
 import { hopKey, hopSecret, type Signer, type Verifier, verifyingKey } from '../wire/crypto.ts';
 import { digest } from '../wire/digest.ts';
 import { LIMITS } from '../wire/limits.ts';
@@ -20,11 +20,16 @@ export interface PeerKey {
 export class PeerKeys {
   readonly #byId = new Map<string, PeerKey>();
 
-  constructor(private readonly ring: KeyRing) {}
+  constructor(
+    private readonly ring: KeyRing,
+    /** The one root that may certify a name. */
+    private readonly rootOf: (name: string) => string,
+  ) {}
 
   introduce(chainHeader: string): void {
     if (this.#byId.has(digest(chainHeader))) return;
-    const certified = verifyChain(readChain(chainHeader), this.ring.rootKey);
+    const chain = readChain(chainHeader);
+    const certified = verifyChain(chain, this.rootOf(claimedName(chain)));
     if (this.#byId.size >= LIMITS.knownKeys) this.#byId.clear();
     this.#byId.set(certified.keyId, {
       certified,
@@ -33,8 +38,13 @@ export class PeerKeys {
   }
 
   find(keyId: string): PeerKey {
-    const known = this.#byId.get(keyId);
-    if (known) return known;
+    const key = this.#byId.get(keyId) ?? this.#findHop(keyId);
+    // The policy may have changed since the key was introduced.
+    if (key.certified.rootKey === this.rootOf(key.certified.name)) return key;
+    throw new Refusal('bad_certificate', 'The identity is from another root.');
+  }
+
+  #findHop(keyId: string): PeerKey {
     const [senderId = '', recipientId = ''] = keyId.split('.');
     const sender = this.#byId.get(senderId)?.certified;
     const recipient = this.ring.find(recipientId);
@@ -45,6 +55,8 @@ export class PeerKeys {
         'Sign with Ed25519, and send the chain.',
       );
     }
+    if (sender.rootKey !== this.ring.rootKey)
+      throw new Refusal('ed25519_required', 'Only Ed25519 crosses trust domains.');
     return this.hop(sender, recipient);
   }
 

@@ -117,6 +117,15 @@ export function verifyChain(chain: Chain, rootKey: string): CertifiedKey {
   };
 }
 
+/** Not verified: it only tells which root to verify the chain against. */
+export function claimedName([identity = '']: Chain): string {
+  try {
+    return String(JSON.parse(Buffer.from(splitJws(identity).payload, 'base64url').toString()).name);
+  } catch {
+    return '';
+  }
+}
+
 export function lineageOf(chain: Chain): string[] {
   return chain.map((_, index) => digest(writeChain(chain.slice(0, index + 1))));
 }

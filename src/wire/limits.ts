@@ -41,6 +41,10 @@ export const LIMITS = {
   keyRenewalMs: 2 * HOUR,
   /** How long after its end a working key is believed for what it signed, and keeps its X25519 secret. */
   retiredKeyMs: 7 * DAY,
+  /** How soon a running process takes up a working key that `keys rotate` has made. */
+  keyRecheckMs: MINUTE,
+  /** How often a partner's revocations are read. */
+  partnerRecheckMs: 10 * SECOND,
   /** The life of an exported grant, unless it is given another. */
   tokenMs: HOUR,
   /** Links in one token. */

@@ -1,6 +1,7 @@
 import type { Chain } from './certificate.ts';
 import type { SigningKey } from './crypto.ts';
 import { Refusal } from './refusal.ts';
+import { checkInHindsight, type Hindsight } from './revocation.ts';
 import { type Statement, signStatement, verifyStatement } from './statement.ts';
 
 /** The gateway's statement that an action completed. */
@@ -25,8 +26,9 @@ export function signReceipt(claims: ReceiptClaims, key: SigningKey, chain: Chain
 }
 
 /** Needs only the root's public key. */
-export function verifyReceipt(receipt: Receipt, rootKey: string): ReceiptClaims {
+export function verifyReceipt(receipt: Receipt, rootKey: string, hindsight: Hindsight = {}): ReceiptClaims {
   const { signer, claims } = verifyStatement('firebreak-receipt', receipt, rootKey);
   if (signer.role !== 'gateway') throw new Refusal('bad_signature', 'Only a gateway signs receipts.');
+  checkInHindsight(signer, hindsight);
   return claims as unknown as ReceiptClaims;
 }

@@ -35,6 +35,14 @@ export function signerFault(
   revocations: Revocations | undefined,
 ): Refusal | undefined {
   if (!isInDate(signer, time)) return new Refusal('bad_certificate', 'The key was out of date at that time.');
+  return compromised(signer, time, revocations);
+}
+
+export function compromised(
+  signer: CertifiedKey,
+  time: number,
+  revocations: Revocations | undefined,
+): Refusal | undefined {
   const wasRevoked = signer.lineage.some((id) => time >= (own(revocations, id)?.since ?? Infinity));
   if (!wasRevoked) return undefined;
   return new Refusal('key_revoked', `The key of ${signer.name} was revoked or compromised by that time.`);
@@ -43,4 +51,22 @@ export function signerFault(
 /** What a working key signed in its time still counts for a while after it, but never after the key above it. */
 export function believedUntil({ notAfter, holderNotAfter }: CertifiedKey): number {
   return Math.min(notAfter + LIMITS.retiredKeyMs, holderNotAfter);
+}
+
+/** No revocation is ever taken back or moved later. Gives `known` itself if nothing is new. */
+export function withRevocations(known: Revocations, more: Revocations): Revocations {
+  const news = Object.entries(more).filter(([id, { since }]) => since < (own(known, id)?.since ?? Infinity));
+  return news.length === 0 ? known : { ...known, ...Object.fromEntries(news) };
+}
+
+/** For a verifier of something stored. */
+export interface Hindsight {
+  readonly revocations?: Revocations | undefined;
+  /** When the verifier got it. A thief can write any time into it, so its own does not count. Default: now. */
+  readonly heldSince?: number | undefined;
+}
+
+export function checkInHindsight(signer: CertifiedKey, { revocations, heldSince }: Hindsight): void {
+  const refusal = compromised(signer, heldSince ?? Number.MAX_SAFE_INTEGER, revocations);
+  if (refusal) throw refusal;
 }

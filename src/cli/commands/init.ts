@@ -13,7 +13,9 @@ export async function createKeys(options: CommonOptions): Promise<string[]> {
   const { project, policy } = await loadPolicy(options);
   const parties = [
     ...[...policy.principals.keys()].map((name): Party => ({ name, role: 'principal' })),
-    ...[...policy.agents.keys()].map((name): Party => ({ name, role: 'agent' })),
+    ...[...policy.agents.values()]
+      .filter(({ partnerRoot }) => partnerRoot === undefined)
+      .map(({ name }): Party => ({ name, role: 'agent' })),
   ];
   return provideKeys(project.home.vault, parties, systemEnvironment);
 }

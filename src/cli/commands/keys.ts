@@ -19,9 +19,10 @@ function ringOf(holder: string, options: CommonOptions): Promise<KeyRing> {
 
 export async function list(options: CommonOptions): Promise<void> {
   const { policy } = await loadPolicy(options);
+  const ours = [...policy.agents.values()].filter(({ partnerRoot }) => partnerRoot === undefined);
   const rings: KeyRing[] = [];
   const unavailable: string[] = [];
-  for (const name of [GATEWAY.name, ...policy.principals.keys(), ...policy.agents.keys()]) {
+  for (const name of [GATEWAY.name, ...policy.principals.keys(), ...ours.map((agent) => agent.name)]) {
     try {
       rings.push(await ringOf(name, options));
     } catch (error) {
@@ -92,7 +93,8 @@ export async function rotate(
   printResult(
     options,
     { holder, key: holderKeyId(certified), workingKey: certified.keyId },
-    () => `${holder} has a new ${what}. Restart what runs as ${holder} to take it up now.`,
+    () =>
+      `${holder} has a new ${what}. What runs as ${holder} takes it up ${options.identity ? 'when it restarts' : 'within a minute'}.`,
   );
 }
 

@@ -67,6 +67,11 @@ export class Agents {
     );
   }
 
+  /** After a revocation: a guarded agent must sign for its card again before it is sent any work. */
+  doubt(agent: Agent): void {
+    for (const replica of this.#known.get(agent)?.replicas ?? []) replica.forgetCheck();
+  }
+
   survey(agent: Agent): Promise<PinnedAgent> {
     return this.#of(agent).first.survey();
   }

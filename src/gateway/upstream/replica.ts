@@ -50,6 +50,10 @@ export class Replica {
     this.#pinCheck = new Recent(means.environment);
   }
 
+  forgetCheck(): void {
+    this.#pinCheck.forget();
+  }
+
   async send(request: Request, binding: Binding, cancellation: Cancellation): Promise<Response> {
     this.load += 1;
     try {

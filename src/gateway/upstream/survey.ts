@@ -1,7 +1,7 @@
 import type { KeyRing } from '../../keys/key-ring.ts';
 import type { Lock } from '../../rules/policy/lock.ts';
 import type { Policy } from '../../rules/policy/policy.ts';
-import { Channel } from '../../transport/channel.ts';
+import { Channel, type Trust } from '../../transport/channel.ts';
 import { httpClient } from '../../transport/http-client.ts';
 import { systemEnvironment as environment } from '../../wire/environment.ts';
 import { type JsonObject, own } from '../../wire/json.ts';
@@ -48,7 +48,9 @@ export async function surveyUpstreams(
     protectedPaths: policy.protectedPaths,
     log,
   });
-  const agents = ring && new Agents(new Channel(ring, send, environment), send, environment, variables);
+  const trust: Trust = { partnerRootOf: (name) => policy.agents.get(name)?.partnerRoot };
+  const agents =
+    ring && new Agents(new Channel(ring, send, environment, trust), send, environment, variables);
 
   const failures: Survey['failures'][number][] = [];
   async function readEach<U extends { name: string }, T>(

@@ -1,6 +1,7 @@
 import { digest, digestOfJson } from '../../wire/digest.ts';
 import { isObject, type Json, type JsonObject, scalarText } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import { checkInHindsight, type Hindsight } from '../../wire/revocation.ts';
 import { verifyStatement } from '../../wire/statement.ts';
 import { OUR_METADATA } from './message.ts';
 import type { TaskState } from './states.ts';
@@ -20,9 +21,14 @@ export interface TaskReceiptClaims {
 }
 
 /** Needs only the root's public key. */
-export function verifyTaskReceipt(receipt: unknown, rootKey: string): TaskReceiptClaims {
+export function verifyTaskReceipt(
+  receipt: unknown,
+  rootKey: string,
+  hindsight: Hindsight = {},
+): TaskReceiptClaims {
   const { signer, claims } = verifyStatement('firebreak-task-receipt', receipt, rootKey);
   if (signer.role !== 'gateway') throw new Refusal('bad_signature', 'Only a gateway signs receipts.');
+  checkInHindsight(signer, hindsight);
   return claims as unknown as TaskReceiptClaims;
 }
 

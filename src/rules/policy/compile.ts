@@ -62,6 +62,7 @@ export function compilePolicy(file: PolicyFile, lock: Lock, host: Host, findings
     contracts,
     intents: compileEach(file.intents, (name, each) => compileIntent(name, each, agents, resolving)),
     approvals: compileApprovals(file.approvals, resolving),
+    partners: compileEach(file.partners, (name, { root, gateway }) => ({ name, rootKey: root, gateway })),
     folder: host.folder,
     protectedPaths: host.protectedPaths,
     secretPaths: host.protectedPaths.filter((path) => !readable.includes(path)),
@@ -145,17 +146,20 @@ function compileAgent(
   if (file.a2a !== undefined && !URL.canParse(file.a2a)) {
     findings.error([...at, 'a2a'], '`a2a` is not an address.', 'Write one such as http://127.0.0.1:4101.');
   }
+  const { partner } = file;
+  if (partner !== undefined) findings.knows([...at, 'partner'], 'partner', partner, policy.partners ?? {});
 
   return {
     name,
     startLabel: { trust: file.trust, ...compileSecrecy(file.holds, 'public') },
     minInputTrust: file.minInputTrust ?? file.trust,
     minCallerTrust: file.minCallerTrust ?? file.trust,
-    clearance: compileSecrecy(file.clearance, 'internal'),
+    clearance: compileSecrecy(file.clearance, partner === undefined ? 'internal' : 'public'),
     memory: file.memory ?? 'shared',
     mesh: { board: file.board, stops: file.stops, hours: file.hours, breaker: file.breaker },
     isLinked: file.linked ?? false,
-    signing: file.signing ?? 'hs256',
+    signing: partner === undefined ? (file.signing ?? 'hs256') : 'ed25519',
+    partnerRoot: partner && own(policy.partners, partner)?.root,
     url: file.a2a,
     access: compileAccess(file, at, findings),
     webhooks: compileWebhooks(file, at, findings),

@@ -18,12 +18,20 @@ export interface Policy {
   readonly intents: ReadonlyMap<string, Intent>;
   readonly contracts: ReadonlyMap<string, Contract>;
   readonly approvals: ApprovalSettings;
+  readonly partners: ReadonlyMap<string, Partner>;
   /** The policy's folder, where servers start. */
   readonly folder: string;
   /** Firebreak's home, the policy and the lock file, as canonical paths. */
   readonly protectedPaths: readonly string[];
   /** Those of them that hold keys or stored data. */
   readonly secretPaths: readonly string[];
+}
+
+/** Another trust domain. */
+export interface Partner {
+  readonly name: string;
+  readonly rootKey: string;
+  readonly gateway: string | undefined;
 }
 
 export interface ApprovalSettings {
@@ -77,6 +85,8 @@ export interface Agent {
   readonly mesh: MeshSettings;
   readonly isLinked: boolean;
   readonly signing: 'hs256' | 'ed25519';
+  /** The root that certifies it, if that is a partner's. */
+  readonly partnerRoot: string | undefined;
   readonly url: string | undefined;
   readonly access: Access;
   readonly webhooks: Webhooks;

@@ -105,6 +105,9 @@ const agent = z.strictObject({
   memory: word(['shared', 'session']).optional().describe('`session`: it keeps nothing between sessions.'),
   linked: flag.optional().describe('It passes trace headers on, and so can serve many grants at once.'),
   signing: word(['hs256', 'ed25519']).optional().describe('`ed25519`: every hop is signed asymmetrically.'),
+  partner: name
+    .optional()
+    .describe('The partner whose root certifies it. Its clearance is then public by default.'),
   a2a: address.optional().describe('Where the gateway reaches it.'),
   replicas: list(address).optional().describe('Further addresses of the same agent.'),
   cardKey: z
@@ -242,6 +245,17 @@ const approvals = z.strictObject({
     .describe('Is told, with a signature and without content, when an approval waits.'),
 });
 
+const partner = z.strictObject({
+  root: z
+    .string()
+    .regex(/^[\w-]{43}$/, 'Write the key that their `firebreak keys list` shows.')
+    .describe("Its root's public key."),
+  gateway: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe('Its gateway, whose revocations are then heeded.'),
+});
+
 export const policyFile = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal([1, '1']),
@@ -250,6 +264,7 @@ export const policyFile = z.strictObject({
   agents: named(agent),
   servers: named(server).optional(),
   intents: named(intent),
+  partners: named(partner).optional(),
   approvals: section(approvals).optional(),
 });
 

@@ -4,6 +4,7 @@ import { REVOCATIONS, type Revoke } from '../../../rules/revocations.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import { verifyHolderChain } from '../../../wire/certificate.ts';
 import { isPublicKey, newSecret, signingKey } from '../../../wire/crypto.ts';
+import { Refusal } from '../../../wire/refusal.ts';
 import type { Handle } from '../door.ts';
 import { readInput, runCommand } from './input.ts';
 import { signedRegistry } from './registry.ts';
@@ -16,6 +17,10 @@ export const revokeKey: Handle = async (visit) => {
   const { chain, since } = readInput(visit, revoking);
   const certified = verifyHolderChain(chain, ring.rootKey);
   const key = certified.lineage.at(-1) as string;
+  if ((await ring.current()).certified.lineage.includes(key)) {
+    const remedy = 'Run `keys rotate gateway --identity`, restart it, and revoke with --replaced.';
+    throw new Refusal('not_permitted', 'The gateway is using this key.', remedy);
+  }
   const action: Revoke = {
     kind: 'revoke',
     key,

@@ -8,6 +8,7 @@ import { jsonResponse } from '../../../transport/message.ts';
 import { type CertifiedKey, GATEWAY, holderKeyId } from '../../../wire/certificate.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
+import type { Revocations } from '../../../wire/revocation.ts';
 import { issueToken, lastLink, readToken, tokenFault } from '../../../wire/token.ts';
 import type { Handle } from '../door.ts';
 import { id, readInput } from './input.ts';
@@ -46,12 +47,12 @@ export const redeemToken: Handle = async (visit) => {
   const token = readToken(readInput(visit, redeeming).token, services.keyStatus.certify);
   const { session, grant } = token;
   const use = { audience: GATEWAY.name, presenter: caller.sender as CertifiedKey };
-  const check = (revocations: Parameters<typeof tokenFault>[1]['revocations']): void => {
+  const check = (revocations: Revocations | undefined): void => {
     const fault = tokenFault(token, { ...use, revocations, now: services.pipeline.environment.now() });
     if (fault) throw fault;
   };
   // First, so that one who only found the token learns nothing of its session.
-  check(services.keyStatus.revocations);
+  check(services.keyStatus.revocationsUnder());
   const passings = passingsOf(token);
   if (passings.length === 0)
     throw new Refusal('bad_token', 'The token was never passed on.', 'Act under the grant itself.');
