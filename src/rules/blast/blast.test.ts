@@ -99,3 +99,93 @@ describe('a change', () => {
     expect(widenings(policyWith(), policyWith([from, to]))).toEqual([]);
   });
 });
+
+describe('beyond calls and tools', () => {
+  const MESH = `
+version: 1
+principals: { alice: { opens: [gather, publish] } }
+contracts: { size: { is: [s, m, l], count: { min: 0, max: 9 } } }
+agents:
+  chief: { trust: high, memory: session, calls: [scout, clerk, sorter: { takes: size }] }
+  scout: { trust: low, memory: session, uses: [crm.find] }
+  clerk: { trust: low, memory: session, uses: [site.post] }
+  sorter: { trust: low, memory: session }
+  poster: { trust: low, memory: session, uses: [site.post] }
+servers:
+  crm: { url: "http://crm", trust: low, tier: internal, operations: { find: read } }
+  site: { url: "http://site", trust: low, minCallerTrust: low, tier: internal }
+intents:
+  gather:
+    input: { trust: high, tier: public }
+    lead: chief
+    agents: [scout, clerk, sorter, poster]
+    uses: [crm.find]
+    caps: { depth: 1 }
+  publish: { input: { trust: high, tier: public }, lead: poster, uses: [site.post] }
+`;
+  const meshWith = (...changes) =>
+    requirePolicy(
+      {
+        text: changes.reduce((text, [from, to]) => text.replace(from, to), MESH),
+        lock: lockOf(['crm.find', 'site.post']),
+      },
+      HOST,
+    );
+  const has = (agent, fields) => [`  ${agent}: { trust: low,`, `  ${agent}: { ${fields}, trust: low,`];
+  const remembers = ['poster: { trust: low, memory: session', 'poster: { trust: low'];
+  const ofScout = (...changes) => lines(blastOf('scout', meshWith(...changes))).join('\n');
+  const writes = has('scout', 'board: { writes: [notes/] }');
+
+  test('an entry carries an injection, and a secret, to its readers in another intent', () => {
+    const found = ofScout(writes, has('poster', 'board: { reads: [notes/today/] }'));
+    expect(found).toContain(
+      'poster changes site with site.post | scout ─write→ the blackboard notes/ ─read→ poster',
+    );
+    expect(found).toContain('poster sends internal data to site');
+    expect(ofScout(writes, has('poster', 'board: { reads: [plans/] }'))).not.toContain('poster');
+    expect(ofScout(writes, has('poster', 'minInputTrust: high, board: { reads: [notes/] }'))).not.toContain(
+      'poster',
+    );
+  });
+
+  test('a handoff reaches those in its session that accept it', () => {
+    const pathTo = (reads) => {
+      const { findings } = blastOf('scout', meshWith(has('clerk', `board: { reads: [${reads}] }`)));
+      return describePath(findings.find(({ by }) => by === 'clerk').path);
+    };
+    expect(pathTo('handoffs/scout/')).toBe('scout ─handoff→ clerk');
+    expect(pathTo('handoffs/sorter/')).not.toContain('handoff');
+  });
+
+  test('data mail goes past the cap on depth, and memory takes it into another intent', () => {
+    const mails = has('scout', 'calls: [poster]');
+    expect(ofScout(mails, remembers)).toContain('poster changes site with site.post | scout ─mail→ poster');
+    expect(ofScout(mails)).not.toContain('poster changes');
+  });
+
+  test('shared memory takes a secret into another intent', () => {
+    const called = ['calls: [scout,', 'calls: [poster, scout,'];
+    const leaks = (...changes) => lines(blastOf('poster', meshWith(called, ...changes))).join('\n');
+    expect(leaks(remembers)).toContain('poster sends internal data to site');
+    expect(leaks()).not.toContain('sends');
+  });
+
+  test('no contract holds back a conversation that is handed on in one process', () => {
+    const embedded = ['servers:', 'servers:\n  own: { functions: { f: read }, trust: low, tier: public }'];
+    const through = (...changes) =>
+      blastOf('chief', meshWith(...changes)).findings.find(({ target }) => target === 'sorter').through?.way;
+    expect([through(), through(embedded)]).toEqual(['contract', undefined]);
+  });
+
+  test.each([
+    ['[s, m, l]', '[s, m, l, xl]', true],
+    ['min: 0, max: 9', 'min: 100, max: 109', true],
+    [...writes, true],
+    [...has('scout', 'webhooks: ["https://hooks.example.com/"]'), true],
+    [...has('scout', 'a2a: "http://elsewhere"'), true],
+    ['[s, m, l]', '[s, m]', false],
+    ['min: 0, max: 9', 'min: 1, max: 5', false],
+  ])('from %j to %j widens: %j', (from, to, isWider) => {
+    expect(widenings(meshWith(), meshWith([from, to])).length > 0).toBe(isWider);
+  });
+});

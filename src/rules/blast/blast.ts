@@ -53,7 +53,7 @@ export class BlastRadius {
       for (const [number, finding] of this.#findingsAt(spot)) {
         const place = places[number];
         if (place === undefined) places[number] = findings.push(finding) - 1;
-        else if (findings[place]?.through && !finding.through) findings[place] = finding;
+        else if (hindrance(finding) < hindrance(findings[place] as Finding)) findings[place] = finding;
       }
       for (const [next, how] of spot.outlook().next) if (!cameFrom.has(next)) cameFrom.set(next, [spot, how]);
     }
@@ -82,6 +82,11 @@ export class BlastRadius {
     this.#numbered.set(spot, numbered);
     return numbered;
   }
+}
+
+/** Of several ways to one deed, the freest is told. */
+function hindrance({ through }: Finding): number {
+  return [undefined, 'reference', 'contract', 'approval'].indexOf(through?.way);
 }
 
 export function reportOf({ agent, intents, findings, pathTo }: Blast): BlastReport {

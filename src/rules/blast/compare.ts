@@ -1,10 +1,12 @@
 import { own } from '../../wire/json.ts';
+import type { Shape } from '../contract.ts';
 import { clears, describeSecrecy } from '../label.ts';
 import { literalPrefix } from '../pattern.ts';
 import { COUNTED_CAPS, type Policy, type Server } from '../policy/policy.ts';
 import type { Resource } from '../resources.ts';
 import type { Constraint, Matcher, Permit } from '../scope.ts';
 import { BlastRadius } from './blast.ts';
+import { READ_ENTRY } from './board.ts';
 import { describeFinding } from './describe.ts';
 import { type Finding, keyOf } from './finding.ts';
 
@@ -26,7 +28,7 @@ export function widenings(base: Policy, next: Policy): Change[] {
     const had = new Map((old ? before.of(old).findings : []).map((finding) => [key(finding), finding]));
     for (const finding of after.of(agent).findings) {
       const earlier = had.get(key(finding));
-      if (earlier && isNoWider(finding, earlier)) continue;
+      if (earlier && isNoWider(finding, earlier) && hasNoNewValues(finding, next, earlier, base)) continue;
       gained.set(finding, [...(gained.get(finding) ?? []), agent.name]);
     }
   }
@@ -39,7 +41,7 @@ export function widenings(base: Policy, next: Policy): Change[] {
       ...raisedCaps(base, next),
       ...loweredLabels(base, next),
       ...newReaches(base, next),
-      ...newMeshRights(base, next),
+      ...newRights(base, next),
     ].map((what) => ({
       what,
       agents: [],
@@ -50,7 +52,10 @@ export function widenings(base: Policy, next: Policy): Change[] {
 function isNoWider(now: Finding, then: Finding): boolean {
   return (
     isNoFreer(now, then) &&
-    (now.kind !== 'leak' || !now.data || !then.data || clears(then.data, now.data)) &&
+    ((now.kind !== 'leak' && now.target !== READ_ENTRY) ||
+      !now.data ||
+      !then.data ||
+      clears(then.data, now.data)) &&
     (then.after ?? []).every((evidence) => now.after?.includes(evidence)) &&
     (then.permits ?? []).every((outer) => now.permits?.some((inner) => liesWithin(inner, outer)))
   );
@@ -59,7 +64,35 @@ function isNoWider(now: Finding, then: Finding): boolean {
 function isNoFreer({ through: now }: Finding, { through: then }: Finding): boolean {
   if (!then || now?.way === 'approval') return true;
   if (now?.way !== 'contract' || then.way !== 'contract') return now?.way === then.way;
-  return now.bits <= then.bits && (now.perDay ?? 0) <= (then.perDay ?? 0);
+  return (now.perDay ?? 0) <= (then.perDay ?? 0);
+}
+
+/** Bits do not tell: a fourth choice adds none to three, and nor does a range that moves. */
+function hasNoNewValues(now: Finding, next: Policy, then: Finding, base: Policy): boolean {
+  const shapeOf = ({ through }: Finding, { contracts }: Policy): Shape | undefined =>
+    through?.way === 'contract' ? contracts.get(through.name)?.shape : undefined;
+  const [inner, outer] = [shapeOf(now, next), shapeOf(then, base)];
+  return !inner || !outer || shapeWithin(inner, outer);
+}
+
+function shapeWithin(inner: Shape, outer: Shape | undefined): boolean {
+  switch (inner.kind) {
+    case 'boolean':
+      return outer?.kind === 'boolean';
+    case 'format':
+      return outer?.kind === 'format' && inner.format === outer.format;
+    case 'enum':
+      return outer?.kind === 'enum' && inner.values.every((value) => outer.values.includes(value));
+    case 'number':
+      return outer?.kind === 'number' && matcherWithin(inner, outer) && inner.decimals <= outer.decimals;
+    case 'list':
+      return outer?.kind === 'list' && inner.max <= outer.max && shapeWithin(inner.item, outer.item);
+    case 'object':
+      return (
+        outer?.kind === 'object' &&
+        Object.entries(inner.fields).every(([name, field]) => shapeWithin(field, own(outer.fields, name)))
+      );
+  }
 }
 
 function liesWithin(inner: readonly Permit[], outer: readonly Permit[]): boolean {
@@ -121,13 +154,15 @@ function loweredLabels(base: Policy, next: Policy): string[] {
   });
 }
 
-/** The findings do not follow the blackboard, so any further right on it counts as wider. */
-function newMeshRights(base: Policy, next: Policy): string[] {
+function newRights(base: Policy, next: Policy): string[] {
   const rightsOf = (policy: Policy, name: string): string[] => {
-    const { board, stops } = policy.agents.get(name)?.mesh ?? {};
+    const { mesh, webhooks, url, access } = policy.agents.get(name) ?? {};
+    const { stops } = mesh ?? {};
     return [
-      ...(board?.reads ?? []).map((prefix) => `read ${prefix} on the blackboard`),
-      ...(board?.writes ?? []).map((prefix) => `write ${prefix} on the blackboard`),
+      ...[url ?? [], access?.replicas ?? []].flat().map((address) => `be reached at ${address}`),
+      ...[webhooks?.urls ?? [], webhooks?.networks ?? []]
+        .flat()
+        .map((to) => `have notifications sent to ${to}`),
       ...(stops?.agents ?? []).map((agent) => `stop ${agent}`),
       ...(stops?.mesh ? ['stop the mesh'] : []),
     ];

@@ -3,7 +3,7 @@ import type { Permit } from '../scope.ts';
 
 /** One thing that an injected agent can bring about. */
 export interface Finding {
-  /** `tell`: its answers steer its caller, as far as a contract lets them. */
+  /** `tell`: its answers steer its caller, or its mail a peer, as far as a contract lets them. */
   readonly kind: 'call' | 'tell' | 'read' | 'change' | 'leak';
   readonly intent: string;
   /** The agent that does it: the hostile one, or one that it has injected. */
@@ -34,7 +34,7 @@ export type Through =
 export interface Hop {
   readonly from: string;
   readonly to: string;
-  readonly how: 'task' | 'reply' | 'reference' | 'write' | 'read' | 'memory';
+  readonly how: 'task' | 'reply' | 'reference' | 'write' | 'read' | 'memory' | 'mail' | 'handoff';
 }
 
 export function keyOf({ kind, intent, by, target, resource = '' }: Finding): string {

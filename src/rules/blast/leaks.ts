@@ -8,9 +8,16 @@ interface Secret {
   readonly server?: string | undefined;
 }
 
+/** The distinct secrets that a team reads itself, and the teams that it can get others from. */
+interface Holdings {
+  readonly secrets: ReadonlyMap<string, Secret>;
+  readonly hearsFrom: ReadonlySet<readonly Seat[]>;
+}
+
 /** Where the secrets that an injected agent can come by could leave for another server. */
 export class Leaks {
   readonly #byTeam = new Map<readonly Seat[], Secret[]>();
+  readonly #holdings = new Map<readonly Seat[], Holdings>();
   readonly #bySpot = new Map<Spot, Finding[]>();
 
   /** An agent can be handed whatever its team can read; if not to read, then as a reference to pass on. */
@@ -46,18 +53,39 @@ export class Leaks {
     });
   }
 
-  #secretsOf({ team, intent }: Seat): Secret[] {
+  /** Its team's own, and those of other teams that a member is cleared to bring along. */
+  #secretsOf({ team }: Seat): Secret[] {
     const known = this.#byTeam.get(team);
     if (known) return known;
-    const all: Secret[] = team.flatMap(({ agent, uses }) => [
-      { label: agent.startLabel },
-      ...uses.map(({ resource, server }) => ({ label: resource.label, server: server.name })),
-    ]);
-    const secret = [{ label: intent.input }, ...all].filter(({ label }) => !clears(UNSTAINED, label));
-    const distinct = new Map(
-      secret.map((each: Secret) => [`${each.server} ${describeSecrecy(each.label)}`, each]),
-    );
-    this.#byTeam.set(team, [...distinct.values()]);
-    return [...distinct.values()];
+    const behind = new Set([team]);
+    for (const each of behind) for (const source of this.#about(each).hearsFrom) behind.add(source);
+    const clearances = team
+      .filter(({ hearsFrom }) => hearsFrom.size > 0)
+      .map(({ trial, agent }) => trial.loosen(agent.clearance));
+    const own = this.#about(team).secrets;
+    const secrets = [...new Map([...behind].flatMap((each) => [...this.#about(each).secrets]))]
+      .filter(([key, { label }]) => own.has(key) || clearances.some((each) => clears(each, label)))
+      .map(([, secret]) => secret);
+    this.#byTeam.set(team, secrets);
+    return secrets;
   }
+
+  #about(team: readonly Seat[]): Holdings {
+    const holdings = this.#holdings.get(team) ?? holdingsOf(team);
+    this.#holdings.set(team, holdings);
+    return holdings;
+  }
+}
+
+function holdingsOf(team: readonly Seat[]): Holdings {
+  const all = team.flatMap(({ intent, agent, uses }): Secret[] => [
+    { label: intent.input },
+    { label: agent.startLabel },
+    ...uses.map(({ resource, server }) => ({ label: resource.label, server: server.name })),
+  ]);
+  const secret = all.filter(({ label }) => !clears(UNSTAINED, label));
+  return {
+    secrets: new Map(secret.map((each) => [`${each.server} ${describeSecrecy(each.label)}`, each])),
+    hearsFrom: new Set(team.flatMap(({ hearsFrom }) => [...hearsFrom])),
+  };
 }

@@ -2,8 +2,9 @@ import { bitsOf, type Contract, releasesPerDay } from '../contract.ts';
 import { describeLabel, join, type Label, type Secrecy } from '../label.ts';
 import type { Agent, Intent, Policy } from '../policy/policy.ts';
 import { describePermit } from '../scope.ts';
+import { acceptsFrom, boardFindings, entriesAt, readsUnder, writesOf } from './board.ts';
 import type { Finding, Hop, Through } from './finding.ts';
-import { type Team, teamOf } from './team.ts';
+import { hasHandoffs, type Team, teamOf } from './team.ts';
 import { Trial } from './trial.ts';
 import { type Use, usesOf } from './uses.ts';
 
@@ -15,10 +16,14 @@ export interface Seat {
   readonly uses: readonly Use[];
   readonly callers: Seat[];
   readonly callees: Seat[];
+  /** Those that it can send data mail, and give no work. */
+  readonly mailed: Agent[];
   readonly team: readonly Seat[];
+  /** The teams whose data can reach it by its own memory, or by lasting entries. */
+  readonly hearsFrom: Set<readonly Seat[]>;
 }
 
-/** Somewhere that an injection can sit: an agent with a label, a resource, or a reference. */
+/** Somewhere that an injection can sit: an agent with a label, a resource, an entry, or a reference. */
 export interface Spot {
   readonly name: string;
   readonly seat?: Seat | undefined;
@@ -43,10 +48,21 @@ export class Spread {
   readonly #seats = new Map<Agent, Seat[]>();
   readonly #readers = new Map<string, Set<Seat>>();
   readonly #spots = new Map<string, Spot>();
+  readonly #boardReaders: Seat[];
+  readonly #hasHandoffs: boolean;
 
   constructor(policy: Policy) {
+    this.#hasHandoffs = hasHandoffs(policy);
     const opened = new Set([...policy.principals.values()].flatMap(({ opens }) => opens));
     for (const intent of policy.intents.values()) if (opened.has(intent.name)) this.#seatTeam(policy, intent);
+    const seats = [...this.#seats.values()].flat();
+    this.#boardReaders = seats.filter(({ agent }) => agent.mesh.board?.reads);
+    for (const seat of seats) {
+      const readers = writesOf(seat.agent).flatMap((prefix) => this.#readersUnder(prefix));
+      for (const hearer of [...this.#otherSeats(seat.agent, seat), ...readers]) {
+        if (hearer.team !== seat.team) hearer.hearsFrom.add(seat.team);
+      }
+    }
   }
 
   startsOf(agent: Agent): Spot[] {
@@ -54,8 +70,8 @@ export class Spread {
   }
 
   #seatTeam(policy: Policy, intent: Intent): void {
-    const { members, calls } = teamOf(policy, intent);
-    this.teams.set(intent, { members, calls });
+    const { members, calls, mails } = teamOf(policy, intent);
+    this.teams.set(intent, { members, calls, mails });
     const trial = new Trial(policy, intent);
     const team: Seat[] = [];
     const seats = new Map<Agent, Seat>();
@@ -68,6 +84,8 @@ export class Spread {
         uses: usesOf(policy, intent, agent),
         callers: [],
         callees: [],
+        mailed: [],
+        hearsFrom: new Set(),
       };
       team.push(seat);
       seats.set(agent, seat);
@@ -80,6 +98,16 @@ export class Spread {
       caller?.callees.push(callee as Seat);
       callee?.callers.push(caller as Seat);
     }
+    for (const [sender, recipient] of mails) seats.get(sender)?.mailed.push(recipient);
+  }
+
+  /** Where else an agent brings what it was shown. */
+  #otherSeats(agent: Agent, seat: Seat | undefined): Seat[] {
+    return agent.memory === 'shared' ? (this.#seats.get(agent) ?? []).filter((other) => other !== seat) : [];
+  }
+
+  #readersUnder(prefix: string): Seat[] {
+    return this.#boardReaders.filter(({ agent }) => readsUnder(agent, prefix));
   }
 
   #spot(key: string, spot: Omit<Spot, 'outlook'>, survey: () => Outlook): Spot {
@@ -106,14 +134,17 @@ export class Spread {
 
     for (const callee of seat.callees) {
       const { name: target } = callee.agent;
-      const { objection, shown } = trial.delegation(agent, label, callee.agent);
-      if (objection && !trial.couldBeApproved(shown)) continue;
-      const contract = agent.calls.get(target)?.takes;
-      const through = objection ? APPROVAL : contract && throughContract(contract);
-      findings.push({ kind: 'call', ...about, target, through, after: evidenceFor(intent, target) });
-      if (!objection && contract?.releases)
-        findings.push(release(about, target, contract, contract.releases));
-      if (!through) next.push([this.#at(callee, shown), 'task']);
+      const takes = agent.calls.get(target)?.takes;
+      // No contract applies to a conversation that is handed on.
+      for (const contract of takes && this.#hasHandoffs ? [takes, undefined] : [takes]) {
+        const { objection, shown } = trial.delegation(agent, label, callee.agent, contract);
+        if (objection && !trial.couldBeApproved(shown)) continue;
+        const through = objection ? APPROVAL : contract && throughContract(contract);
+        findings.push({ kind: 'call', ...about, target, through, after: evidenceFor(intent, target) });
+        if (!objection && contract?.releases)
+          findings.push(release(about, target, contract, contract.releases));
+        if (!through) next.push([this.#at(callee, shown), 'task']);
+      }
     }
     for (const caller of seat.callers) {
       const { name: target, calls } = caller.agent;
@@ -130,10 +161,44 @@ export class Spread {
       if (finding) findings.push(finding);
       if (finding?.kind === 'change' && !finding.through) next.push([this.#resource(use), 'write']);
     }
-    for (const other of agent.memory === 'shared' ? (this.#seats.get(agent) ?? []) : []) {
-      if (other !== seat) next.push([this.#at(other, label), 'memory']);
+    for (const other of this.#otherSeats(agent, seat)) next.push([this.#at(other, label), 'memory']);
+    const mesh = this.#throughMesh(seat, label);
+    return { findings: [...findings, ...mesh.findings], next: [...next, ...mesh.next] };
+  }
+
+  /** Mailed work and bids go as tasks and replies do. This is the rest. */
+  #throughMesh({ intent, agent, trial, team, mailed }: Seat, label: Label): Outlook {
+    const findings = boardFindings(intent.name, agent);
+    const next: [Spot, Hop['how']][] = writesOf(agent).map((prefix) => [this.#entry(prefix, label), 'write']);
+    const about = { intent: intent.name, by: agent.name };
+    for (const reader of this.#boardReaders) {
+      if (reader.team === team && acceptsFrom(reader.agent, agent) && trial.mayBeShown(reader.agent, label))
+        next.push([this.#at(reader, label), 'handoff']);
+    }
+    for (const recipient of mailed) {
+      const { name: target } = recipient;
+      const contract = agent.calls.get(target)?.takes;
+      const { objection, shown } = trial.delegation(agent, label, recipient, contract);
+      if (objection) continue;
+      findings.push({ kind: 'tell', ...about, target, through: contract && throughContract(contract) });
+      if (contract?.releases) findings.push(release(about, target, contract, contract.releases));
+      if (contract) continue;
+      const here = team.find((seat) => seat.agent === recipient);
+      for (const seat of here ? [here] : this.#otherSeats(recipient, undefined))
+        next.push([this.#at(seat, shown), 'mail']);
     }
     return { findings, next };
+  }
+
+  /** It may be a lasting one, and so is read in any intent. What may not be shown reads as absent. */
+  #entry(prefix: string, label: Label): Spot {
+    const name = entriesAt(prefix);
+    return this.#spot(`${name} ${describeLabel(label)}`, { name, label }, () => ({
+      findings: [],
+      next: this.#readersUnder(prefix)
+        .filter(({ agent, trial }) => trial.mayBeShown(agent, label))
+        .map((reader) => [this.#at(reader, label), 'read']),
+    }));
   }
 
   #resource({ resource: { name, label } }: Use): Spot {

@@ -5,23 +5,33 @@ import { allowsAgent } from '../scope.ts';
 export interface Team {
   readonly members: readonly Agent[];
   readonly calls: readonly (readonly [caller: Agent, callee: Agent])[];
+  /** Those that would go too deep. They still carry data mail, which opens no task. */
+  readonly mails: Team['calls'];
 }
 
-export function teamOf({ agents }: Policy, { lead, scope, caps }: Intent): Team {
+/** Only a process that embeds the pipeline hands a conversation on, and its functions show that there is one. */
+export function hasHandoffs({ servers }: Policy): boolean {
+  return [...servers.values()].some(({ isInProcess }) => isInProcess);
+}
+
+export function teamOf(policy: Policy, { lead, scope, caps }: Intent): Team {
+  const { agents } = policy;
+  // A handoff goes no deeper.
+  const step = hasHandoffs(policy) ? 0 : 1;
   const depths = new Map<Agent, number>();
   const calls: [Agent, Agent][] = [];
+  const mails: [Agent, Agent][] = [];
   const first = agents.get(lead);
   if (first) depths.set(first, 0);
   for (const [caller, depth] of depths) {
-    // A handoff goes no deeper, and only agents without an address are handed to.
+    const below = depth + step;
     for (const callee of [...caller.calls.keys()].flatMap((name) => agents.get(name) ?? [])) {
-      const below = callee.url === undefined ? depth : depth + 1;
-      if (!allowsAgent(scope, callee.name) || below > caps.depth) continue;
-      calls.push([caller, callee]);
-      if (!depths.has(callee)) depths.set(callee, below);
+      if (!allowsAgent(scope, callee.name)) continue;
+      (below > caps.depth ? mails : calls).push([caller, callee]);
+      if (below <= caps.depth && !depths.has(callee)) depths.set(callee, below);
     }
   }
-  return { members: [...depths.keys()], calls };
+  return { members: [...depths.keys()], calls, mails };
 }
 
 export function topologyOf({ members, calls }: Team): string {

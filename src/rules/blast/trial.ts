@@ -80,8 +80,12 @@ export class Trial {
   }
 
   /** Also gives the label under which the task would arrive. */
-  delegation(caller: Agent, label: Label, callee: Agent): { objection: Refusal | undefined; shown: Label } {
-    const takes = caller.calls.get(callee.name)?.takes;
+  delegation(
+    caller: Agent,
+    label: Label,
+    callee: Agent,
+    takes: Contract | undefined,
+  ): { objection: Refusal | undefined; shown: Label } {
     const showing = this.#showing(caller, label, takes, callee);
     const member = { ...this.#member(caller), label };
     const action = { kind: 'delegate', callee: callee.name } as Delegating['action'];
