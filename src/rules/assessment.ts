@@ -3,6 +3,7 @@ import { Refusal } from '../wire/refusal.ts';
 import type { Statement } from '../wire/statement.ts';
 import { type Actor, refuse, type Verdict } from './action.ts';
 import type { Policy } from './policy/policy.ts';
+import { stopOn } from './seven/stops.ts';
 import { Draft, type Key, type State } from './state.ts';
 
 /** Before a tool is enabled, several agents or people rate it without seeing each other, and a principal decides. */
@@ -52,9 +53,10 @@ export function heldBack(state: State, tool: string): Refusal | undefined {
   );
 }
 
-export function assess(policy: Policy, state: State, actor: Actor, action: Assess): Verdict {
+export function assess(policy: Policy, state: State, actor: Actor, action: Assess, now: number): Verdict {
   const draft = new Draft(state);
-  const refusal = takeStep(policy, draft, actor, action);
+  const stop = actor.role === 'agent' ? stopOn(state, undefined, [actor.name], now) : undefined;
+  const refusal = stop ?? takeStep(policy, draft, actor, action);
   return refusal ? refuse(refusal) : { outcome: 'allow', writes: draft.writes() };
 }
 

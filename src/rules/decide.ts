@@ -36,7 +36,7 @@ export function decide(policy: Policy, state: State, actor: Actor, action: Actio
     case 'browse':
       return browse(policy, state, actor, action, now);
     case 'assess':
-      return assess(policy, state, actor, action);
+      return assess(policy, state, actor, action, now);
     case 'settle':
       return settle(state, actor, action, now);
     case 'export':
