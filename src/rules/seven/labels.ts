@@ -13,7 +13,11 @@ export function readingStains(situation: Situation): Refusal | undefined {
     return new Refusal('contract_missed', missed, 'It must be sent as one JSON value.');
   if (trustReaches(label.trust, reader.minInputTrust)) return undefined;
   const reason = `The data has ${label.trust} trust, and ${reader.name} is shown nothing below ${reader.minInputTrust}.`;
-  return new Refusal('input_untrusted', reason, 'A contract in the policy would let a fixed shape through.');
+  const isUnseen = situation.kind === 'take' || (situation.kind === 'delegate' && situation.action.isHandoff);
+  const remedy = isUnseen
+    ? 'No contract applies here. Leave it to an agent that may be shown it.'
+    : 'A contract in the policy would let a fixed shape through.';
+  return new Refusal('input_untrusted', reason, remedy);
 }
 
 /** The other half of the rule: what showing something leaves behind. */
