@@ -126,3 +126,33 @@ test('a recalled reference does not block later handoffs', async () => {
   await session.handoff('tech', 'triage');
   expect(await session.call('triage', 'help.search', { query })).toContain('bad_reference');
 });
+
+test('trace follows a reference through a tool that was given it', async () => {
+  const session = await open();
+  await session.handoff('triage', 'tech');
+  const [query] = /fb-ref:\w+/.exec(await session.call('tech', 'web.status'));
+  search = (args) => args.query;
+  await session.call('tech', 'help.search', { query });
+  await session.handoff('tech', 'triage');
+  const { position } = (await project.json('audit', 'log', '--session', session.id)).find(
+    ({ kind }) => kind === 'call',
+  );
+  const { influenced } = await project.json('trace', String(position));
+  expect(influenced.map(({ kind, target }) => `${kind} ${target}`)).toContain('answer help.search');
+});
+
+test('trace follows each of two references that travel together', async () => {
+  const session = await open();
+  await session.handoff('triage', 'tech');
+  const referenceIn = (notice) => /fb-ref:\w+/.exec(notice)[0];
+  const first = referenceIn(await session.call('tech', 'web.status'));
+  const second = referenceIn(await session.call('tech', 'web.status', { query: first }));
+  await session.handoff('tech', 'triage');
+  search = () => '';
+  for (const query of [first, second]) await session.call('triage', 'help.search', { query });
+  const { position } = (await project.json('audit', 'log', '--session', session.id)).find(
+    ({ kind }) => kind === 'call',
+  );
+  const { influenced } = await project.json('trace', String(position));
+  expect(influenced.filter(({ kind, actor }) => kind === 'call' && actor === 'triage')).toHaveLength(2);
+});

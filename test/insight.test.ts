@@ -87,6 +87,16 @@ test('learn drafts a narrower policy under which the same work passes', async ()
   expect((await project.run('check', '--against', 'learnt.yaml')).code).toBe(1);
 });
 
+test('trace follows a file whose folder was moved', async () => {
+  const write = (tool, args) => room.call('writer', `files.${tool}`, args);
+  await write('create_directory', { path: 'drafts/old' });
+  await write('write_file', { path: 'drafts/old/a.md', content: 'x' });
+  await write('move_file', { source: 'drafts/old', destination: 'drafts/new' });
+  await room.call('reviewer', 'files.read_text_file', { path: 'drafts/new/a.md' });
+  const { influenced } = await project.json('trace', 'site/drafts/old/a.md');
+  expect(influenced.map(said)).toContain('reviewer call files.read_text_file allowed');
+});
+
 test('recall shows its plan first; then it ends what was influenced, and nothing else', async () => {
   const save = () => room.call('writer', 'files.write_file', { path: 'drafts/more.md', content: 'x' });
   const preview = await project.run('recall', positionOf(isPage));

@@ -28,9 +28,10 @@ export function factsOf(
     return merged(action, { args, openingFingerprint: openingOf(action), ...readOfContent(action, verdict) });
   }
   if (action.kind !== 'delegate' && action.kind !== 'answer') return action;
-  // A value that misses its contract is content, and so is not kept.
-  const missed = verdict.outcome !== 'allow' && verdict.refusal.code === 'contract_missed';
-  const value = missed ? undefined : action.value;
+  // A value that misses its contract, or passes under none, is content, and so is not kept.
+  const isContent =
+    verdict.outcome === 'allow' ? verdict.fitted === undefined : verdict.refusal.code === 'contract_missed';
+  const value = isContent ? undefined : action.value;
   if (action.kind === 'answer') return merged(action, { value });
   return merged(action, { value, content: undefined, ...readOfContent(action, verdict) });
 }

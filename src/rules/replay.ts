@@ -1,7 +1,8 @@
 import { own } from '../wire/json.ts';
-import type { Action, Actor, Verdict } from './action.ts';
+import type { Action, Actor, Allow, Verdict } from './action.ts';
 import { decide } from './decide.ts';
 import { factsOf } from './facts.ts';
+import { mailKeys, type Waiting } from './mesh/mail.ts';
 import type { Policy } from './policy/policy.ts';
 import type { State } from './state.ts';
 
@@ -34,12 +35,27 @@ export class Replay {
       return 'unknown';
     }
     for (const { key: row, value } of verdict.writes) this.#rows.set(row, value);
+    if (verdict.outcome === 'allow') this.#keepInbox(actor, action, verdict);
     if (action.kind === 'answer') {
       if (action.ending !== undefined) this.#underWay.delete(key);
     } else if (verdict.outcome === 'allow' && ['call', 'delegate', 'follow'].includes(action.kind)) {
       this.#underWay.set(key, verdict);
     }
     return verdict;
+  }
+
+  /** The mesh door keeps the inboxes, and an acknowledgement is judged by them. */
+  #keepInbox({ name, session = '' }: Actor, action: Action, { grant, expiresAt = 0 }: Allow): void {
+    if (action.kind === 'delegate' && action.mail) {
+      const { task: id, callee: to } = action;
+      const grants = { grant: grant?.id, parent: grant?.parent };
+      const waiting: Waiting = { id, session, from: name, to, expiresAt, dueAt: 0, deliveries: 0, ...grants };
+      this.#rows.set(mailKeys.waiting(to, id), waiting);
+    } else if (action.kind === 'take' && action.inbox) {
+      const key = mailKeys.waiting(name, action.item);
+      const waiting = (this.#rows as State).get(key);
+      if (waiting) this.#rows.set(key, { ...waiting, deliveries: 1 });
+    }
   }
 
   /** A tool's answer carries the label that this policy gave the call. */

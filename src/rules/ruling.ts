@@ -1,7 +1,8 @@
 import { Refusal, type RefusalJson } from '../wire/refusal.ts';
-import type { Action, Actor } from './action.ts';
+import type { Action, Actor, Work } from './action.ts';
 import { personNeeded } from './approvals/appeal.ts';
 import { join, type Label } from './label.ts';
+import { inboxSetting } from './mesh/stored.ts';
 import type { Policy } from './policy/policy.ts';
 import { authority } from './seven/authority.ts';
 import { caps } from './seven/caps.ts';
@@ -45,8 +46,11 @@ export function rulingOn(
   action: Action,
   now: number,
 ): Ruling | undefined {
-  if (action.kind !== 'call' && action.kind !== 'delegate' && action.kind !== 'answer') return undefined;
-  const setting = findSetting(policy, state, actor, now);
+  if (!isRuled(action)) return undefined;
+  const setting =
+    action.kind === 'take' && action.inbox
+      ? inboxSetting(policy, state, actor, action, now)
+      : findSetting(policy, state, actor, now);
   const situation = setting instanceof Refusal ? setting : survey(setting, action);
   if (situation instanceof Refusal) return undefined;
   const rules = Object.entries(RULES).map(([rule, judge]) => {
@@ -55,9 +59,13 @@ export function rulingOn(
   });
   return {
     label: labelOf(situation),
-    speaker: situation.kind === 'answer' ? situation.sourceName : actor.name,
+    speaker: 'showing' in situation ? situation.showing.source : actor.name,
     rules,
   };
+}
+
+function isRuled(action: Action): action is Work {
+  return ['call', 'delegate', 'answer', 'post', 'take'].includes(action.kind);
 }
 
 function labelOf(situation: Situation): Label {
@@ -68,6 +76,8 @@ function labelOf(situation: Situation): Label {
 function groundsOf({ code, rule, reason }: Refusal, situation: Situation): (string | number)[] | undefined {
   const { actor, intent } = situation;
   const isCall = situation.kind === 'call';
+  const isOnBoard = situation.kind === 'post' || situation.kind === 'take';
+  if (code === 'ceiling_denied' && isOnBoard) return ['agents', actor.name, 'board'];
   if (code === 'ceiling_denied') return ['agents', actor.name, isCall ? 'uses' : 'calls'];
   if (code === 'intent_denied') return ['intents', intent.name, isCall ? 'uses' : 'agents'];
   if (code === 'evidence_missing') return ['intents', intent.name, 'requires'];

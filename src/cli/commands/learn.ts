@@ -1,5 +1,6 @@
 import { parse, stringify } from 'yaml';
 import type { SessionView } from '../../protocols/admin.ts';
+import { splitToolId } from '../../rules/policy/compile-scope.ts';
 import { Usage } from '../../rules/policy/learn.ts';
 import type { Intent } from '../../rules/policy/policy.ts';
 import { allPages, asPrincipal } from '../acting.ts';
@@ -28,12 +29,13 @@ export async function learn(ids: readonly string[], options: CommonOptions): Pro
     if (!session || outcome !== 'allowed') return;
     const { id, intent, principal, used, peers } = session;
     const isByAgent = actor !== principal;
-    const depth = (depths.get(`${id}/${grant}`) ?? 0) + Number(isByAgent && policy.agents.has(target));
-    if (granted !== undefined && granted !== (grant ?? 'root')) depths.set(`${id}/${granted}`, depth);
+    const opensTask = granted !== undefined && granted !== (grant ?? 'root');
+    const callsAgent = kind === 'call' && policy.servers.get(splitToolId(target)[0])?.agent !== undefined;
+    const depth = (depths.get(`${id}/${grant}`) ?? 0) + Number(isByAgent && (opensTask || callsAgent));
+    if (opensTask) depths.set(`${id}/${granted}`, depth);
     if (kind === 'open') usage.opened(actor, intent);
     else if (kind === 'call') usage.used(intent, actor, target);
-    else if (isByAgent && kind !== 'answer' && kind !== 'browse' && policy.agents.has(target))
-      usage.called(intent, actor, target);
+    else if (isByAgent && kind === 'delegate') usage.called(intent, actor, target);
     const fanOut = Math.max(0, ...Object.values(peers).map((each) => each.length));
     if (kind !== 'answer' && kind !== 'browse')
       usage.spent(intent, { depth, fanOut, changes: used.changes, messages: used.messages });

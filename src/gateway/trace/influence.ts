@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { isNoWorse } from '../../rules/approvals/approval.ts';
 import type { Label } from '../../rules/label.ts';
 import type { Policy } from '../../rules/policy/policy.ts';
@@ -19,10 +19,11 @@ interface Held {
 export class Influence {
   /** By position: each event, and the position of the one that led to it. */
   readonly events = new Map<number, { readonly entry: Entry; readonly because: number }>();
-  readonly references: { readonly session: string; readonly id: string }[] = [];
+  readonly references = new Map<string, { readonly session: string; readonly id: string }>();
   /** The events by which an agent was shown it. */
   readonly readings: { readonly agent: string; readonly entry: Entry }[] = [];
   readonly #walkedFrom = new Map<string, number>();
+  readonly #done = new Set<string>();
   readonly #pending: (() => Promise<void>)[] = [];
 
   private constructor(
@@ -42,36 +43,48 @@ export class Influence {
     return this.events.size >= LIMITS.tracedEvents;
   }
 
-  #note(entry: Entry, cause: Entry): boolean {
-    const isNew = !this.events.has(entry.position);
-    if (isNew) this.events.set(entry.position, { entry, because: cause.position });
-    return isNew;
+  /** One event can carry several things on, such as two references or two files. It is new once for each. */
+  #note(entry: Entry, cause: Entry, carried = ''): boolean {
+    if (!this.events.has(entry.position)) this.events.set(entry.position, { entry, because: cause.position });
+    const key = `${entry.position} ${carried}`;
+    return !this.#done.has(key) && Boolean(this.#done.add(key));
   }
 
   /** Who or what got this event's content. */
   #spread(entry: Entry, held?: Held): void {
-    const { kind, outcome, actor, target = '', session = '', label, item } = entry.record;
+    const { kind, outcome, actor, target = '', session = '', label, item, approval } = entry.record;
     const { action } = entry.facts();
     if (outcome === 'withheld' && action?.kind === 'answer' && action.keep && label) {
-      this.references.push({ session, id: action.keep.id });
+      this.references.set(action.keep.id, { session, id: action.keep.id });
       this.#holds(actor, { id: action.keep.id, label }, entry);
     }
     if (outcome !== 'allowed' && outcome !== 'completed') return;
     for (const path of pathsIn(this.policy, entry, 'changes'))
       this.#pending.push(() => this.#followFile(path, entry));
-    if (item !== undefined) this.#pending.push(() => this.#followItem(item, entry));
+    // Reading an item does not taint it, and mail has one reader, whose label changes as it is sent.
+    if (kind === 'post' && item !== undefined) this.#pending.push(() => this.#followItem(item, entry));
 
-    const reader = { delegate: target, answer: actor, open: this.policy.intents.get(target)?.lead }[kind];
+    const reader = {
+      delegate: target,
+      answer: actor,
+      take: actor,
+      open: this.policy.intents.get(target)?.lead,
+    }[kind];
     const isUnderContract = action !== undefined && 'value' in action && action.value !== undefined;
     if (reader === undefined || isUnderContract) return;
-    if (held && label && !isNoWorse(held.label, label)) this.#holds(reader, held, entry);
+    // An approved message has a better label than the references that it opens.
+    const isUnread = held && label && approval === undefined && !isNoWorse(held.label, label);
+    if (isUnread) this.#holds(reader, held, entry);
     else this.#reads(reader, entry);
   }
 
   #reads(agent: string, cause: Entry): void {
     if (!this.policy.agents.has(agent)) return;
     this.readings.push({ agent, entry: cause });
-    this.#walk(agent, '', cause, (entry) => this.#note(entry, cause) && this.#spread(entry));
+    this.#walk(agent, '', cause, (entry) => {
+      const isOnlyReading = entry.record.kind === 'take' || entry.record.kind === 'mailbox';
+      if (!isOnlyReading && this.#note(entry, cause)) this.#spread(entry);
+    });
   }
 
   #holds(agent: string, held: Held, cause: Entry): void {
@@ -79,7 +92,10 @@ export class Influence {
       const { action } = entry.facts();
       const references = action && 'references' in action ? action.references : [];
       const isPassed = references.some((each) => (typeof each === 'string' ? each : each.id) === held.id);
-      if (isPassed && this.#note(entry, cause)) this.#spread(entry, held);
+      if (!isPassed || !this.#note(entry, cause, held.id)) return;
+      this.#spread(entry, held);
+      // The tool was given the data, so its answer may hold it.
+      if (entry.record.kind === 'call') this.#pending.push(() => this.#followAnswer(entry));
     });
   }
 
@@ -121,20 +137,24 @@ export class Influence {
           !reaches ||
           onlyWrites ||
           !pathsIn(this.policy, entry).includes(path) ||
-          !this.#note(entry, cause)
+          !this.#note(entry, cause, file)
         )
           continue;
-        this.#spread(entry);
-        this.#pending.push(() => this.#followAnswer(entry));
+        if (this.#note(entry, cause)) this.#spread(entry);
+        if (this.#note(entry, cause, 'its answer')) this.#pending.push(() => this.#followAnswer(entry));
+        // A folder that moves takes the file along.
+        for (const folder of path === file ? [] : pathsIn(this.policy, entry, 'changes')) {
+          if (folder !== path)
+            this.#pending.push(() => this.#followFile(join(folder, relative(path, file)), entry));
+        }
       }
     }
   }
 
   async #followItem(item: string, cause: Entry): Promise<void> {
     for await (const entry of this.trails.after(subjects.item(item), cause.position)) {
-      const { outcome, actor } = entry.record;
-      if (this.#note(entry, cause) && outcome !== 'refused' && outcome !== 'withheld')
-        this.#reads(actor, entry);
+      if (this.isCut) return;
+      if (this.#note(entry, cause)) this.#spread(entry);
     }
   }
 }

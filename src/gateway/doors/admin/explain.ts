@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Explanation, RuleView } from '../../../protocols/insight.ts';
 import type { Actor, Call, Delegate } from '../../../rules/action.ts';
+import { hasHandoffs } from '../../../rules/blast/team.ts';
 import { decide } from '../../../rules/decide.ts';
 import { splitToolId } from '../../../rules/policy/compile-scope.ts';
 import { linesIn } from '../../../rules/policy/read.ts';
@@ -99,6 +100,11 @@ async function actionOn(
     );
   }
   const task = newId(pipeline.environment);
+  const { policy } = pipeline.policies.current;
+  // An agent with no address gets its work by a handoff, or as mail.
+  const way = hasHandoffs(policy)
+    ? { isHandoff: true }
+    : { mail: { kind: 'work', isSealed: false } as const };
   return {
     kind: 'delegate',
     callee: target,
@@ -108,6 +114,7 @@ async function actionOn(
     bytes: 0,
     references: [],
     value: args,
+    ...(policy.agents.get(target)?.url === undefined && way),
   };
 }
 

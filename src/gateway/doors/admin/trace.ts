@@ -1,12 +1,15 @@
 import type { Event, RecallPlan, Trace } from '../../../protocols/insight.ts';
+import { isLive } from '../../../rules/grants.ts';
 import type { Policy, Principal } from '../../../rules/policy/policy.ts';
 import { provenanceOf } from '../../../rules/provenance.ts';
 import { isChange } from '../../../rules/scope.ts';
-import { ROOT_GRANT } from '../../../rules/state.ts';
+import { type Grant, keys, ROOT_GRANT } from '../../../rules/state.ts';
+import { withPrefix } from '../../../store/store.ts';
 import { jsonResponse } from '../../../transport/message.ts';
+import { LIMITS } from '../../../wire/limits.ts';
 import { Influence } from '../../trace/influence.ts';
 import { type Entry, type Records, toolIn } from '../../trace/records.ts';
-import type { Handle, Visit } from '../door.ts';
+import type { Handle, Services, Visit } from '../door.ts';
 import { eventOf, namedEvent, noSuchEvent } from './events.ts';
 import { runCommand } from './input.ts';
 
@@ -56,14 +59,12 @@ async function planRecall(visit: Visit): Promise<RecallPlan | undefined> {
   const events = [eventOf(policy, principal, origin), ...eventsOf(policy, principal, influence)];
 
   const readers = new Set(influence.readings.map(({ agent }) => agent));
-  const grants = new Map<string, RecallPlan['grants'][number]>();
-  const add = (holder: string, session = '', id = ROOT_GRANT): void =>
-    void grants.set(`${session}/${id}`, { session, id, holder });
-  for (const { agent, entry } of influence.readings) {
-    add(agent, entry.record.session, entry.record.granted ?? entry.record.grant);
-  }
-  for (const { kind, actor, session, grant } of events.slice(1)) {
-    if (kind !== 'answer' && readers.has(actor)) add(actor, session, grant);
+  const holders = new Map<string, Set<string>>();
+  const add = (agent: string, session = ''): unknown =>
+    holders.set(session, (holders.get(session) ?? new Set<string>()).add(agent));
+  for (const { agent, entry } of influence.readings) add(agent, entry.record.session);
+  for (const { kind, actor, session } of events.slice(1)) {
+    if (kind !== 'answer' && readers.has(actor)) add(actor, session);
   }
   const hadEffect = (event: Event): boolean => {
     const tool = toolIn(policy, event);
@@ -75,13 +76,31 @@ async function planRecall(visit: Visit): Promise<RecallPlan | undefined> {
   };
   return {
     origin: events[0] as Event,
-    grants: [...grants.values()],
-    references: influence.references,
-    items: [...new Set(events.flatMap(({ item }) => item ?? []))],
+    grants: await grantsHeld(visit.services, holders),
+    references: [...influence.references.values()],
+    items: [...new Set(events.flatMap(({ item, outcome }) => (outcome === 'allowed' && item) || []))],
     effects: events.filter(hadEffect),
     remembering: [...readers].filter((name) => policy.agents.get(name)?.memory === 'shared'),
     isCut: influence.isCut,
   };
+}
+
+/** The label sits on the agent, so all of its grants in a session go, also those under which it has not yet acted. */
+async function grantsHeld(
+  { reader, pipeline }: Services,
+  holders: ReadonlyMap<string, ReadonlySet<string>>,
+): Promise<RecallPlan['grants']> {
+  const held: RecallPlan['grants'][number][] = [];
+  for (const [session, agents] of holders) {
+    const stored = await reader.fetch(keys.session(session));
+    if (!stored || !isLive(stored, pipeline.environment.now())) continue;
+    for (let after: string | undefined, isLast = false; !isLast; ) {
+      const page = await reader.scan<Grant>(withPrefix(keys.grant(session, ''), after), LIMITS.pageSize);
+      for (const [, { id, holder }] of page) if (agents.has(holder)) held.push({ session, id, holder });
+      [after, isLast] = [page.at(-1)?.[0], page.length < LIMITS.pageSize];
+    }
+  }
+  return held;
 }
 
 export const previewRecall: Handle = async (visit) => {
