@@ -147,7 +147,7 @@ function comparable(result) {
     return Object.keys(rest).length > 0 ? rest : undefined;
   });
   const numbered = text.replace(
-    /[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-z]{41}\b/g,
+    /[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-z]{41,42}\b/g,
     (id) => `#${ids.includes(id) ? ids.indexOf(id) : ids.push(id) - 1}`,
   );
   return JSON.parse(numbered);
