@@ -62,6 +62,16 @@ test("a token that was narrowed twice enters the tree: every link applies, and s
   expect(ran).toEqual(['a1', 'a2']);
 });
 
+test('learn keeps the calls and the depth that only tokens used', async () => {
+  const session = await open();
+  const aides = await pass(lead, await lead.tokens.export({ session }), aide);
+  await callOps((await intern.tokens.redeem(await pass(aide, aides, intern))).fetch, 'note', 'a');
+  const { policy, unused } = await project.json('learn', session);
+  expect(unused.filter((right) => right.includes('.calls'))).toEqual(['agents.lead.calls: chief']);
+  expect(policy).toContain('depth: 2');
+  expect(await project.json('check', '--replay')).toMatchObject({ changes: [] });
+}, 60_000);
+
 test('intake is a delegation under the rules, and an ended grant does not come back', async () => {
   const exported = await lead.tokens.export({ session: await open() });
   const redeem = async (by, token) => by.tokens.redeem(await token);

@@ -23,7 +23,7 @@ export async function learn(ids: readonly string[], options: CommonOptions): Pro
 
   const usage = new Usage();
   const depths = new Map<string, number>();
-  await readHistory(options, ids.length === 1 ? ids[0] : undefined, (record) => {
+  await readHistory(options, ids.length === 1 ? ids[0] : undefined, (record, facts) => {
     const { kind, outcome, actor, target = '', grant, granted } = record;
     const session = sessions.get(record.session ?? '');
     if (!session || outcome !== 'allowed') return;
@@ -31,7 +31,10 @@ export async function learn(ids: readonly string[], options: CommonOptions): Pro
     const isByAgent = actor !== principal;
     const opensTask = granted !== undefined && granted !== (grant ?? 'root');
     const callsAgent = kind === 'call' && policy.servers.get(splitToolId(target)[0])?.agent !== undefined;
-    const depth = (depths.get(`${id}/${grant}`) ?? 0) + Number(isByAgent && (opensTask || callsAgent));
+    const redeemed = facts?.action?.kind === 'redeem' ? facts.action : undefined;
+    for (const { from, to } of redeemed?.passings ?? []) usage.called(intent, from, to);
+    const steps = redeemed?.passings.length ?? Number(isByAgent && (opensTask || callsAgent));
+    const depth = (depths.get(`${id}/${redeemed?.grant ?? grant}`) ?? 0) + steps;
     if (opensTask) depths.set(`${id}/${granted}`, depth);
     if (kind === 'open') usage.opened(actor, intent);
     else if (kind === 'call') usage.used(intent, actor, target);
