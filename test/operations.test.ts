@@ -34,9 +34,9 @@ beforeAll(async () => {
   await project.init(`
 version: 1
 principals: { alice: { opens: [work], approves: true } }
-agents: { lead: { trust: medium, minInputTrust: low, uses: [ops.*] } }
+agents: { lead: { trust: medium, minInputTrust: low, calls: [aide], uses: [ops.*] }, aide: { trust: low } }
 servers: { ops: { url: "${tools.url}", headers: { Authorization: "\${TOKEN}" }, trust: medium, tier: internal } }
-intents: { work: { input: { trust: high, tier: public }, lead: lead, uses: [ops.*] } }
+intents: { work: { input: { trust: high, tier: public }, lead: lead, agents: [aide], uses: [ops.*] } }
 approvals: { always: [ops.wipe], wait: 0 }
 `);
   gateway = await project.pinAndServe();
@@ -56,6 +56,7 @@ test('metrics, the log and spans tell what happened; a drain lets work end and t
   const { id, call } = await open();
   await call('send', { text: CONTENT });
   await call('wipe', { text: CONTENT });
+  await parties.lead.session(id).mesh.send('aide', CONTENT);
   const slow = call('slow');
   await started.opened;
   const metrics = await (await get('/metrics')).text();
@@ -91,15 +92,23 @@ test('metrics, the log and spans tell what happened; a drain lets work end and t
     'gen_ai.conversation.id': id,
   });
   expect(attributesOf('tools/call wipe')['error.type']).toBe('approval_required');
+  expect(attributesOf('invoke_agent aide')['firebreak.outcome']).toBe('allowed');
   expect(new Set(spans.map(({ traceId }) => traceId)).size).toBe(1);
   expect(JSON.stringify([metrics, lines, spans])).not.toMatch(new RegExp(`${CONTENT}|hunter2`));
 });
 
-test('a restored backup reopens no nonce and no approval that was spent since', async () => {
+test('a restored backup reopens no nonce, token or approval that was spent since', async () => {
   gateway = await project.start('serve');
   const { id, call } = await open();
   await project.json('approve', /approve (\w+)/.exec(await call('wipe'))[1]);
+  const { token } = await project.json('keys', 'enroll', 'aide');
+  const enrol = () => {
+    const remote = new TestProject();
+    project.defer(() => remote.close());
+    return remote.run('keys', 'enroll', '--token', token, '--gateway', gateway.url);
+  };
   await project.json('backup', 'backup.sqlite');
+  expect((await enrol()).code).toBe(0);
   expect((await project.run('backup', 'backup.sqlite')).stderr).toContain('EEXIST');
   expect(await call('wipe')).toContain('wiped');
   const admin = (target, body, skewMs) =>
@@ -114,6 +123,7 @@ test('a restored backup reopens no nonce and no approval that was spent since', 
   expect((await project.json('audit', 'verify')).ok).toBe(true);
   gateway = await project.start('serve');
   sent.length = 0;
+  expect((await enrol()).stderr).toContain('bad_token');
   expect(await post(gateway, opening)).toContain('stale');
 
   // A clock that is nearly a minute ahead spares the test that minute's wait.

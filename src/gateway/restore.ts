@@ -1,3 +1,4 @@
+import { INVITATIONS } from '../rules/enrolment.ts';
 import { updateSession } from '../rules/grants.ts';
 import { join, UNSTAINED } from '../rules/label.ts';
 import type { Policy } from '../rules/policy/policy.ts';
@@ -11,7 +12,7 @@ import type { Ledger } from './ledger.ts';
 import { rows } from './rows.ts';
 
 /**
- * A backup knows nothing of what came after it: spent nonces, approvals and caps, new stains, halts. So the store
+ * A backup knows nothing of what came after it: spent nonces, tokens, approvals and caps, new stains, halts. So the store
  * is made to assume the worst of each. Gives the time from which it takes requests again.
  */
 export async function afterRestore(
@@ -43,6 +44,7 @@ export async function afterRestore(
     run(state) {
       const draft = new Draft(state);
       draft.set(rows.floor, Math.max(floor, draft.get(rows.floor) ?? 0));
+      draft.set(INVITATIONS, undefined);
       draft.set(keys.stops, { ...draft.get(keys.stops), all: { by: 'a restore', at: now } });
       for (const { name, minInputTrust: trust, clearance } of remembering) {
         const memory = draft.get(keys.memory(name)) ?? { epoch: 0 };

@@ -14,6 +14,7 @@ import { detectResources, envDetector, resourceFromAttributes } from '@opentelem
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import type { AuditRecord } from '../../protocols/admin.ts';
 import { splitToolId } from '../../rules/policy/compile-scope.ts';
+import { ROOT_GRANT } from '../../rules/state.ts';
 import { LIMITS } from '../../wire/limits.ts';
 
 /** One trace for each session, and one span for each task and tool call. They are made from audit records, and so hold no content. */
@@ -29,11 +30,13 @@ export class Spans {
   readonly #byGrant = new Map<string, SpanContext>();
 
   add(record: AuditRecord): void {
-    const { kind, outcome, session, actor, action } = record;
+    const { kind, outcome, session, actor, action, item, grant, granted } = record;
     const key = `${session} ${actor} ${action}`;
     if (kind === 'call' || kind === 'delegate') {
       const span = this.#start(record);
-      if (outcome === 'allowed') this.#open.set(key, span);
+      // Mail and a handed-on conversation have no answer to wait for.
+      const isOneWay = item !== undefined || granted === (grant ?? ROOT_GRANT);
+      if (outcome === 'allowed' && !isOneWay) this.#open.set(key, span);
       else end(span, record);
     } else if (kind === 'answer' && outcome !== 'allowed') {
       end(this.#open.get(key), record);
