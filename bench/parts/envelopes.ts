@@ -1,3 +1,4 @@
+import { AgentIdentity } from '@microsoft/agent-governance-sdk';
 import { compactVerify, importJWK } from 'jose';
 import { provideKeys } from '../../src/keys/domain.ts';
 import { KeyRing } from '../../src/keys/key-ring.ts';
@@ -9,14 +10,20 @@ import { type Algorithm, hopSecret } from '../../src/wire/crypto.ts';
 import { ENVELOPE_HEADER, type Request } from '../../src/wire/envelope.ts';
 import { systemEnvironment } from '../../src/wire/environment.ts';
 import { splitJws } from '../../src/wire/jws.ts';
-import type { Contender, Row } from '../row.ts';
+import type { Contender, Row, Target } from '../row.ts';
 import { check } from './messages.ts';
+
+const TOOLKIT = '@microsoft/agent-governance-sdk';
+const BESIDE_TOOLKIT: Target = { figure: 'perSecond', beside: TOOLKIT, atLeast: 2 };
 
 /** Ours is the whole first gate, with the body's digest. `jose` checks the same JWS and reads its claims. */
 export function envelopeRow(algorithm: Algorithm, atLeast: number): Row {
   return {
     title: `Verifying an ${algorithm} envelope, 1 KiB`,
-    targets: [{ figure: 'perSecond', beside: 'jose', atLeast }],
+    targets: [
+      { figure: 'perSecond', beside: 'jose', atLeast },
+      ...(algorithm === 'Ed25519' ? [BESIDE_TOOLKIT] : []),
+    ],
     setUp: () => contenders(algorithm),
   };
 }
@@ -58,5 +65,13 @@ async function contenders(algorithm: Algorithm): Promise<Contender[]> {
         check(JSON.parse(Buffer.from(payload).toString()).from === 'lead', envelope);
       },
     },
+    ...(algorithm === 'Ed25519' ? [toolkit(plain.body)] : []),
   ];
+}
+
+/** It has no envelope, so it only checks a signature over the body. */
+function toolkit(body: Buffer): Contender {
+  const identity = AgentIdentity.generate('lead');
+  const signature = identity.sign(body);
+  return { name: TOOLKIT, once: () => check(identity.verify(body, signature), TOOLKIT) };
 }

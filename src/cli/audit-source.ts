@@ -6,6 +6,7 @@ import { Home } from '../keys/home.ts';
 import { KeyRing } from '../keys/key-ring.ts';
 import type { AuditEntry, AuditRecord } from '../protocols/admin.ts';
 import { isPostgres, openStore, storeFiles } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import type { Checkpoint } from '../wire/checkpoint.ts';
 import { systemEnvironment } from '../wire/environment.ts';
@@ -46,10 +47,10 @@ export async function withAuditSource(
   );
 }
 
-async function fromStore(
+export async function fromStore(
   home: Home,
   options: AuditOptions,
-  use: (source: AuditSource) => Promise<void>,
+  use: (source: AuditSource, store: Store) => Promise<void>,
 ): Promise<void> {
   const { store: location = home.storePath, session } = options;
   if (!isPostgres(location) && !storeFiles(location).some(existsSync)) {
@@ -59,23 +60,26 @@ async function fromStore(
   const dataKey = await loadDataKey(home.vault, systemEnvironment);
   const store = await openStore(location);
   try {
-    await use({
-      ring,
-      async checkpoint(): Promise<Checkpoint> {
-        const tree = await new Ledger(store, dataKey, systemEnvironment, () => undefined).fetch(rows.tree);
-        if (!tree) throw new Refusal('store_unavailable', 'The store holds no checkpoint.');
-        return tree.checkpoint;
-      },
-      async *entries(): AsyncGenerator<AuditEntry> {
-        for (let page = await store.scanLog(0, LIMITS.pageSize); page.length > 0; ) {
-          for (const { position, record } of page) {
-            if (session === undefined || (JSON.parse(record) as AuditRecord).session === session)
-              yield { position, record };
+    await use(
+      {
+        ring,
+        async checkpoint(): Promise<Checkpoint> {
+          const tree = await new Ledger(store, dataKey, systemEnvironment, () => undefined).fetch(rows.tree);
+          if (!tree) throw new Refusal('store_unavailable', 'The store holds no checkpoint.');
+          return tree.checkpoint;
+        },
+        async *entries(): AsyncGenerator<AuditEntry> {
+          for (let page = await store.scanLog(0, LIMITS.pageSize); page.length > 0; ) {
+            for (const { position, record } of page) {
+              if (session === undefined || (JSON.parse(record) as AuditRecord).session === session)
+                yield { position, record };
+            }
+            page = await store.scanLog((page.at(-1)?.position ?? 0) + 1, LIMITS.pageSize);
           }
-          page = await store.scanLog((page.at(-1)?.position ?? 0) + 1, LIMITS.pageSize);
-        }
+        },
       },
-    });
+      store,
+    );
   } finally {
     await store.close();
   }

@@ -319,20 +319,25 @@ define(audit, 'log', 'print the audit records', 'audit log --session ID')
   .option('--facts', 'add what each decision read, as far as you are cleared for it')
   .action(async (options) => (await import('./commands/audit.ts')).log(options));
 
-define(audit, 'verify [bundle]', 'check the log, or a bundle, against the root key', 'audit verify')
+define(
+  audit,
+  'verify [file]',
+  'check the log, a bundle or a proven checkpoint against the root key',
+  'audit verify',
+)
   .option('--store <url>', 'read this store directly, and not through a gateway')
-  .option('--checkpoint <file>', 'the log must extend this kept checkpoint')
-  .option('--root <key>', "for a bundle: the root's public key, if it is not this project's")
+  .option('--checkpoint <file>', 'the log, or the proven checkpoint, must extend this kept one')
+  .option('--root <key>', "for a file: the root's public key, if it is not this project's")
   .action(async (bundle, options, command) => {
-    const misplaced = bundle === undefined ? options.root : (options.checkpoint ?? options.store);
-    if (misplaced) command.error('--root is for a bundle; --checkpoint and --store are for the log.');
+    const misplaced = bundle === undefined ? options.root : options.store;
+    if (misplaced) command.error('--root is for a file; --store is for the log.');
     if (bundle === undefined) return (await import('./commands/audit.ts')).verify(options);
     return (await import('./commands/audit-bundle.ts')).verify(bundle, options);
   });
 
-define(audit, 'checkpoint', 'print the signed head of the log, to keep elsewhere', 'audit checkpoint').action(
-  async (options) => (await import('./commands/audit.ts')).printCheckpoint(options),
-);
+define(audit, 'checkpoint', 'print the signed head of the log, to keep elsewhere', 'audit checkpoint')
+  .option('--from <file>', 'add the proof that it extends this kept checkpoint')
+  .action(async (options) => (await import('./commands/audit.ts')).printCheckpoint(options));
 
 define(audit, 'export <file>', 'write records with their proofs', 'audit export case.jsonl --session ID')
   .option('--session <id>', "only this session's")
@@ -340,6 +345,16 @@ define(audit, 'export <file>', 'write records with their proofs', 'audit export 
   .option('--until <time>', 'only before this time')
   .option('--store <url>', 'read this store directly, and not through a gateway')
   .action(async (file, options) => (await import('./commands/audit-bundle.ts')).exportBundle(file, options));
+
+define(
+  audit,
+  'archive <file>',
+  'move old records out of the store, into a bundle',
+  'audit archive 2026.jsonl',
+)
+  .option('--until <time>', 'only those before this time (default: 30 days ago)')
+  .addOption(storeOption('the store, if it is not the default one'))
+  .action(async (file, options) => (await import('./commands/audit-archive.ts')).archive(file, options));
 
 const keys = program.command('keys').description('list, replace and revoke keys');
 

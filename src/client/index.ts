@@ -3,6 +3,7 @@ export type { ApprovalDetail, ApprovalView } from '../protocols/approvals.ts';
 export type { Label } from '../rules/label.ts';
 export { winnerOf } from '../rules/mesh/tenders.ts';
 export { type BundleVerdict, verifyBundle } from '../wire/bundle.ts';
+export { type ProvenCheckpoint, verifyExtension } from '../wire/consistency.ts';
 export { type Receipt, type ReceiptClaims, verifyReceipt } from '../wire/receipt.ts';
 export { Refusal, type RefusalCode } from '../wire/refusal.ts';
 export { type Registry, verifyRegistry } from '../wire/registry.ts';

@@ -1,64 +1,95 @@
 import { isObject, type JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Vault } from './vault.ts';
+import { type VaultAnswer, type VaultLogin, VaultSession } from './vault-session.ts';
 
-const TIMEOUT_MS = 10_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const CAS_MISMATCH = 'check-and-set parameter did not match';
+const TRANSIT_KEY = /^(?<mount>[\w/-]+)\/(?<key>[\w-]+)$/;
+const DATA_KEY = 'data';
+/** Vault keeps earlier versions of a secret. Of these, none may outlast its replacement. */
+const SHORT_LIVED = /^data$|\/(working|sealing)$/;
+/** As many as a mount keeps by default, in case an earlier destruction was cut short. */
+const VERSIONS_DESTROYED = 10;
 
-interface Answer {
-  readonly status: number;
-  readonly data: JsonObject;
-  readonly errors: string;
+export interface VaultOptions extends VaultLogin {
+  /** `MOUNT/KEY` of a transit engine, which then wraps the store's data key. */
+  readonly transit?: string | undefined;
 }
 
 /** Secrets in a KV version 2 engine. `location` is the server's address, then the mount, then a path in it. */
-export function hashicorpVault(location: string, token: string | undefined): Vault {
+export function hashicorpVault(location: string, options: VaultOptions): Vault {
   const { origin, mount, prefix } = readLocation(location);
   const place = `Vault at ${origin}/${mount}/${prefix}`;
-  if (!token) throw new Refusal('no_key', `There is no token for ${place}.`, 'Set VAULT_TOKEN.');
-
-  const ask = async (name: string, body?: object): Promise<Answer> => {
-    try {
-      const response = await fetch(`${origin}/v1/${mount}/data/${prefix}/${name}`, {
-        method: body ? 'POST' : 'GET',
-        headers: { 'x-vault-token': token.trim() },
-        body: body ? JSON.stringify(body) : null,
-        // The token would go along to wherever a redirect points.
-        redirect: 'error',
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
-      const { data, errors = [] } = Object(await response.json());
-      return { status: response.status, data: isObject(data) ? data : {}, errors: errors.join(' ') };
-    } catch {
-      throw new Refusal('no_key', `${place} does not answer.`, 'Check that it runs, at that address.');
-    }
-  };
-  const failure = (name: string, { status }: Answer): Refusal =>
+  const session = new VaultSession(origin, options);
+  const ask = (name: string, body?: object): Promise<VaultAnswer> =>
+    session.ask(`${mount}/data/${prefix}/${name}`, body);
+  const failure = (what: string, { status }: VaultAnswer): Refusal =>
     new Refusal(
       'no_key',
-      `${place} refused access to ${name} (HTTP ${status}).`,
+      `${place} refused access to ${what} (HTTP ${status}).`,
       'Check that it is unsealed, that the mount is KV version 2, and that the token is live and allowed.',
     );
+  const isToWrap = (name: string): boolean => name === DATA_KEY && Boolean(options.transit);
+
+  async function transit(step: 'encrypt' | 'decrypt', body: object): Promise<JsonObject> {
+    const { mount: engine, key } = TRANSIT_KEY.exec(options.transit ?? '')?.groups ?? {};
+    if (!key)
+      throw new Refusal(
+        'no_key',
+        'The data key needs a transit key.',
+        'Set FIREBREAK_VAULT_TRANSIT to MOUNT/KEY.',
+      );
+    const answer = await session.ask(`${engine}/${step}/${key}`, body);
+    if (answer.status !== 200) throw failure(`the transit key ${key}`, answer);
+    return answer.data;
+  }
+
+  async function stored(name: string, text: string): Promise<object> {
+    if (!isToWrap(name)) return { text };
+    return {
+      wrapped: (await transit('encrypt', { plaintext: Buffer.from(text).toString('base64') })).ciphertext,
+    };
+  }
+
+  async function replace(name: string, text: string): Promise<void> {
+    const answer = await ask(name, { data: await stored(name, text) });
+    if (answer.status !== 200) throw failure(name, answer);
+    const latest = Number(answer.data.version);
+    if (latest === 1 || !SHORT_LIVED.test(name)) return;
+    const versions = Array.from(
+      { length: Math.min(latest - 1, VERSIONS_DESTROYED) },
+      (_, at) => latest - 1 - at,
+    );
+    const destroyed = await session.ask(`${mount}/destroy/${prefix}/${name}`, { versions });
+    if (destroyed.status >= 300) throw failure(`destroy/${prefix}/${name}`, destroyed);
+  }
 
   return {
     place,
+    replace,
     async read(name: string): Promise<string | undefined> {
       const answer = await ask(name);
       const { data, metadata } = answer.data;
-      if (answer.status === 200 && isObject(data) && typeof data.text === 'string') return data.text;
+      const { text, wrapped } = answer.status === 200 && isObject(data) ? data : ({} as JsonObject);
+      if (typeof wrapped === 'string')
+        return Buffer.from(
+          String((await transit('decrypt', { ciphertext: wrapped })).plaintext),
+          'base64',
+        ).toString();
+      if (typeof text === 'string') {
+        // It was stored before a transit key was named.
+        if (isToWrap(name)) await replace(name, text);
+        return text;
+      }
       if (answer.status !== 404 || answer.errors) throw failure(name, answer);
       if (!metadata) return undefined;
       throw new Refusal('no_key', `The key ${name} in ${place} was deleted.`, 'Undelete or restore it.');
     },
     async create(name: string, text: string): Promise<boolean> {
-      const answer = await ask(name, { data: { text }, options: { cas: 0 } });
+      const answer = await ask(name, { data: await stored(name, text), options: { cas: 0 } });
       if (answer.status !== 200 && !answer.errors.includes(CAS_MISMATCH)) throw failure(name, answer);
       return answer.status === 200;
-    },
-    async replace(name: string, text: string): Promise<void> {
-      const answer = await ask(name, { data: { text } });
-      if (answer.status !== 200) throw failure(name, answer);
     },
   };
 }

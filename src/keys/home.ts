@@ -20,6 +20,8 @@ export interface GatewayNote {
 
 /** The folder, outside the project, that holds its keys and its store. */
 export class Home {
+  #hashicorp: Vault | undefined;
+
   constructor(
     readonly folder: string,
     /** Where in HashiCorp Vault its keys are, if they are not in the folder. */
@@ -29,8 +31,16 @@ export class Home {
 
   get vault(): Vault {
     if (this.injected) return this.injected;
-    if (this.vaultLocation) return hashicorpVault(this.vaultLocation, process.env.VAULT_TOKEN);
-    return fileVault(join(this.folder, 'keys'));
+    if (!this.vaultLocation) return fileVault(join(this.folder, 'keys'));
+    const { env } = process;
+    this.#hashicorp ??= hashicorpVault(this.vaultLocation, {
+      token: env.VAULT_TOKEN,
+      role: env.FIREBREAK_VAULT_ROLE,
+      authMount: env.FIREBREAK_VAULT_AUTH,
+      jwtFile: env.FIREBREAK_VAULT_JWT_FILE,
+      transit: env.FIREBREAK_VAULT_TRANSIT,
+    });
+    return this.#hashicorp;
   }
 
   /** Holds the default homes of all projects. */

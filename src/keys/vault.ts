@@ -22,7 +22,7 @@ export async function readIfPresent(path: string): Promise<string | undefined> {
   }
 }
 
-async function sync(path: string, flags: string, text?: string): Promise<void> {
+export async function sync(path: string, flags: string, text?: string): Promise<void> {
   const file = await open(path, flags, 0o600);
   try {
     if (text !== undefined) await file.writeFile(text);

@@ -38,6 +38,8 @@ export interface Redeem {
   readonly session: string;
   readonly grant: string;
   readonly passings: readonly Passing[];
+  /** That of the last passing. */
+  readonly task: string;
 }
 
 /** What a server must know to judge a call with no gateway. */

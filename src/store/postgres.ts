@@ -16,6 +16,8 @@ const SQL = {
   rising: 'SELECT key, version, value FROM rows WHERE key >= $1 AND key < $2 ORDER BY key LIMIT $3',
   falling: 'SELECT key, version, value FROM rows WHERE key >= $1 AND key < $2 ORDER BY key DESC LIMIT $3',
   expireRows: 'DELETE FROM rows WHERE key >= $1 AND key < $2',
+  stub: `UPDATE log SET record = stub.text, facts = NULL FROM unnest($1::text[]) WITH ORDINALITY AS stub (text, place)
+    WHERE position = stub.place - 1 + $2`,
   expireFacts: 'UPDATE log SET facts = NULL WHERE position >= $1 AND position < $2',
 };
 const LOCK = 'BEGIN; SELECT FROM head FOR UPDATE';
@@ -118,6 +120,7 @@ export class PostgresStore implements Store {
   async expire(expiry: Expiry): Promise<void> {
     const { pool } = this.database;
     if ('rows' in expiry) await run(pool, 'expireRows', [expiry.rows.from, expiry.rows.to].map(escapeKey));
+    else if ('stubs' in expiry) await run(pool, 'stub', [expiry.stubs, expiry.from]);
     else await run(pool, 'expireFacts', [expiry.facts.from, expiry.facts.to]);
   }
 

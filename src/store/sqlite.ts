@@ -37,6 +37,7 @@ const SQL = {
   rising: 'SELECT key, version, value FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT ?',
   falling: 'SELECT key, version, value FROM rows WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?',
   expireRows: 'DELETE FROM rows WHERE key >= ? AND key < ?',
+  stub: 'UPDATE log SET record = stub.value, facts = NULL FROM json_each(?) AS stub WHERE position = stub.key + ?',
   expireFacts: 'UPDATE log SET facts = NULL WHERE position >= ? AND position < ?',
   alert: 'UPDATE alerts SET count = count + 1',
   alerts: 'SELECT count FROM alerts',
@@ -151,6 +152,7 @@ export class SqliteStore implements Store {
   async expire(expiry: Expiry): Promise<void> {
     this.#versions.clear();
     if ('rows' in expiry) this.#run.expireRows.run(expiry.rows.from, expiry.rows.to);
+    else if ('stubs' in expiry) this.#run.stub.run(JSON.stringify(expiry.stubs), expiry.from);
     else this.#run.expireFacts.run(expiry.facts.from, expiry.facts.to);
   }
 

@@ -69,7 +69,11 @@ export interface Range<T = string> {
   readonly to: T;
 }
 
-export type Expiry = { readonly rows: Range } | { readonly facts: Range<number> };
+export type Expiry =
+  | { readonly rows: Range }
+  | { readonly facts: Range<number> }
+  /** These take the place of the records from a position on, whose facts go too. */
+  | { readonly stubs: readonly string[]; readonly from: number };
 
 /** Keys are printable ASCII, so DEL sorts after all of them. */
 export function withPrefix(prefix: string, after?: string): Range {

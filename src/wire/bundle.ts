@@ -1,3 +1,4 @@
+import { isStub, leafOf } from './archived.ts';
 import type { CertifiedKey } from './certificate.ts';
 import { type Checkpoint, verifyCheckpoint } from './checkpoint.ts';
 import type { SigningKey } from './crypto.ts';
@@ -14,6 +15,8 @@ export interface Selection {
   readonly session?: string | undefined;
   readonly since?: number | undefined;
   readonly until?: number | undefined;
+  /** A position in the log. */
+  readonly before?: number | undefined;
 }
 
 interface Manifest {
@@ -39,7 +42,9 @@ export type BundleVerdict =
   | { readonly ok: true; readonly records: number; readonly exporter: string; readonly selection: Selection }
   | { readonly ok: false; readonly fault: string };
 
-function isSelected(record: string, { session, since = 0, until = Infinity }: Selection): boolean {
+function isSelected({ position, record }: Entry, selection: Selection): boolean {
+  const { session, since = 0, until = Infinity, before = Infinity } = selection;
+  if (position >= before || isStub(record)) return false;
   const read: { session?: string; time: number } = JSON.parse(record);
   return (session === undefined || read.session === session) && since <= read.time && read.time < until;
 }
@@ -56,8 +61,8 @@ export async function* writeBundle(
   const positions = new Set<number>();
   for await (const { position, record } of log()) {
     if (position >= head.size) break;
-    tree.append(leafHash(record));
-    if (isSelected(record, selection)) positions.add(position);
+    tree.append(leafOf(record));
+    if (isSelected({ position, record }, selection)) positions.add(position);
   }
   if (positions.size === 0) throw new Refusal('not_found', 'No audit record is of that session or time.');
   if (!tree.rangeHash(0, head.size).equals(head.root)) {

@@ -1,6 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Frontier, inclusionProof, leafHash, nodeHash, verifyInclusion } from './merkle.ts';
+import {
+  consistencyProof,
+  Frontier,
+  inclusionProof,
+  leafHash,
+  nodeHash,
+  verifyConsistency,
+  verifyInclusion,
+} from './merkle.ts';
 
 /** The tree's recursive definition. */
 function rootOf(leaves) {
@@ -37,4 +45,19 @@ test('a proof holds for its own leaf and place, and for nothing else', () =>
     if (proof.length === 0) return;
     expect(verifyInclusion(leaf, index, head, proof.slice(1))).toBe(false);
     expect(verifyInclusion(leaf, index, head, proof.with(other % proof.length, leaf))).toBe(false);
+  }));
+
+test('a consistency proof verifies for a log that only grew, and for no other', () =>
+  check(({ leaves, index, other }) => {
+    const size = index + 1;
+    const proof = consistencyProof(size, leaves.length, (start, end) => rootOf(leaves.slice(start, end)));
+    const headOf = (some) => ({ size: some.length, root: rootOf(some) });
+    const earlier = headOf(leaves.slice(0, size));
+    expect(verifyConsistency(earlier, headOf(leaves), proof)).toBe(true);
+    expect(verifyConsistency(earlier, headOf(leaves), [...proof, leaves[0]])).toBe(false);
+
+    const changed = leaves.with(other % size, leafHash('changed'));
+    const forged = consistencyProof(size, leaves.length, (start, end) => rootOf(changed.slice(start, end)));
+    expect(verifyConsistency(earlier, headOf(changed), forged)).toBe(false);
+    expect(verifyConsistency(earlier, headOf(changed), proof)).toBe(false);
   }));

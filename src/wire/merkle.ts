@@ -114,3 +114,36 @@ export function verifyInclusion(
   if (!Number.isInteger(index) || index < 0 || index >= head.size) return false;
   return climb(0, head.size)?.equals(head.root) === true && unused.length === 0;
 }
+
+/** RFC 9162, section 2.1.4: the nodes from which both the earlier root and the later one can be made. */
+export function consistencyProof(earlierSize: number, size: number, rangeHash: RangeHash): Buffer[] {
+  const descend = (start: number, end: number): Buffer[] => {
+    if (end === earlierSize) return start === 0 ? [] : [rangeHash(start, end)];
+    const middle = splitPoint(start, end);
+    return earlierSize <= middle
+      ? [...descend(start, middle), rangeHash(middle, end)]
+      : [...descend(middle, end), rangeHash(start, middle)];
+  };
+  return earlierSize === 0 ? [] : descend(0, size);
+}
+
+export function verifyConsistency(earlier: TreeHead, later: TreeHead, proof: readonly Buffer[]): boolean {
+  if (earlier.size > later.size || proof.some((node) => node.length !== HASH_BYTES)) return false;
+  if (earlier.size === 0) return proof.length === 0;
+  const unused = [...proof];
+  /** The root of this range in the earlier tree, and in the later. */
+  const climb = (start: number, end: number): readonly [Buffer, Buffer] | undefined => {
+    if (end === earlier.size) {
+      const shared = start === 0 ? earlier.root : unused.pop();
+      return shared && [shared, shared];
+    }
+    const middle = splitPoint(start, end);
+    const sibling = unused.pop();
+    const below = earlier.size <= middle ? climb(start, middle) : climb(middle, end);
+    if (!sibling || !below) return undefined;
+    if (earlier.size <= middle) return [below[0], nodeHash(below[1], sibling)];
+    return [nodeHash(sibling, below[0]), nodeHash(sibling, below[1])];
+  };
+  const roots = climb(0, later.size);
+  return roots?.[0].equals(earlier.root) === true && roots[1].equals(later.root) && unused.length === 0;
+}

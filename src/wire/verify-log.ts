@@ -1,8 +1,15 @@
+import { isStub, leafOf } from './archived.ts';
 import { type Checkpoint, verifyCheckpoint } from './checkpoint.ts';
-import { Frontier, leafHash } from './merkle.ts';
+import { Frontier } from './merkle.ts';
 
 export type LogVerdict =
-  | { readonly ok: true; readonly records: number; readonly root: string; readonly later: number }
+  | {
+      readonly ok: true;
+      readonly records: number;
+      readonly root: string;
+      readonly later: number;
+      readonly archived: number;
+    }
   | { readonly ok: false; readonly fault: string };
 
 /**
@@ -22,9 +29,13 @@ export async function verifyLog(
   }
   const tree = new Frontier();
   let later = 0;
+  let archived = 0;
   for await (const { position, record } of entries) {
+    // Only the oldest records are ever archived.
+    if (isStub(record) && archived++ !== position)
+      return { ok: false, fault: `Record ${position} was taken out.` };
     if (tree.size === head.size) later += 1;
-    else if (position === tree.size) tree.append(leafHash(record));
+    else if (position === tree.size) tree.append(leafOf(record));
     else break;
     if (later === 0 && tree.size === earlier?.size && !tree.root().equals(earlier.root)) {
       return { ok: false, fault: `The first ${earlier.size} records are not those of the kept checkpoint.` };
@@ -33,5 +44,5 @@ export async function verifyLog(
   if (tree.size < head.size) return { ok: false, fault: `Record ${tree.size} of ${head.size} is missing.` };
   if (!tree.root().equals(head.root))
     return { ok: false, fault: 'A record was changed or moved after it was signed.' };
-  return { ok: true, records: head.size, root: head.root.toString('base64'), later };
+  return { ok: true, records: head.size, root: head.root.toString('base64'), later, archived };
 }

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { generateKeyPair, SignJWT } from 'jose';
 import { afterAll, expect, test } from 'vitest';
 import { hashicorpVault } from '../../src/keys/hashicorp-vault.ts';
 import { freeAddress, TestProject } from '../support/project.ts';
@@ -18,14 +19,64 @@ test('keys live in Vault alone, and none is made up when it refuses or is down',
   await once(server, 'spawn').catch(() => expect.fail('This test needs `vault` on PATH.'));
   project.defer(() => server.kill());
   const location = `${url}/secret/team`;
-  const vault = hashicorpVault(location, 'test');
+  const vault = hashicorpVault(location, { token: 'test' });
   await expect.poll(() => vault.create('probe', 'first'), { timeout: 40_000 }).toBe(true);
   expect(await vault.create('probe', 'second')).toBe(false);
   expect(await vault.read('probe')).toBe('first');
-  await expect(hashicorpVault(location, 'wrong').read('root')).rejects.toThrow('HTTP 403');
-  await expect(hashicorpVault(`${url}/absent/team`, 'test').read('root')).rejects.toThrow('HTTP 404');
+  await expect(hashicorpVault(location, { token: 'wrong' }).read('root')).rejects.toThrow('HTTP 403');
+  await expect(hashicorpVault(`${url}/absent/team`, { token: 'test' }).read('root')).rejects.toThrow(
+    'HTTP 404',
+  );
 
-  Object.assign(project.env, { FIREBREAK_VAULT: location, VAULT_TOKEN: 'test' });
+  const api = async (path: string, body?: object) => {
+    const sending = body && { method: 'POST', body: JSON.stringify(body) };
+    const response = await fetch(`${url}/v1/${path}`, { headers: { 'x-vault-token': 'test' }, ...sending });
+    return JSON.parse((await response.text()) || '{}');
+  };
+  const rules =
+    'path "secret/*" { capabilities = ["create", "read", "update"] } path "transit/*" { capabilities = ["update"] }';
+  await api('sys/policies/acl/team', { policy: rules });
+  await api('sys/mounts/transit', { type: 'transit' });
+  await api('transit/keys/store', {});
+
+  const { auth } = await api('auth/token/create', { policies: ['team'], ttl: '8s' });
+  const lasting = hashicorpVault(location, { token: auth.client_token });
+  await lasting.read('probe');
+  const renewedAt = async () =>
+    (await api('auth/token/lookup', { token: auth.client_token })).data.last_renewal_time;
+  const firstRenewal = await renewedAt();
+
+  // Stands for the Kubernetes API, which Vault asks about the service account.
+  const user = { username: 'system:serviceaccount:agents:firebreak', uid: 'u1' };
+  const cluster = await project.host(
+    () => (_request, response) => response.end(JSON.stringify({ status: { authenticated: true, user } })),
+  );
+  await api('sys/auth/kubernetes', { type: 'kubernetes' });
+  await api('auth/kubernetes/config', { kubernetes_host: cluster.url, disable_local_ca_jwt: true });
+  const bound = { bound_service_account_names: 'firebreak', bound_service_account_namespaces: 'agents' };
+  await api('auth/kubernetes/role/gateway', { ...bound, token_policies: ['team'], token_ttl: '1h' });
+  const account = { namespace: 'agents', serviceaccount: { name: 'firebreak', uid: 'u1' } };
+  const jwt = new SignJWT({ sub: user.username, 'kubernetes.io': account }).setProtectedHeader({
+    alg: 'ES256',
+  });
+  project.write(
+    'jwt',
+    await jwt
+      .setIssuedAt()
+      .setExpirationTime('1h')
+      .sign((await generateKeyPair('ES256')).privateKey),
+  );
+  await expect(
+    hashicorpVault(location, { role: 'other', jwtFile: project.path('jwt') }).read('probe'),
+  ).rejects.toThrow('refused the login');
+
+  Object.assign(project.env, {
+    FIREBREAK_VAULT: location,
+    VAULT_TOKEN: '',
+    FIREBREAK_VAULT_ROLE: 'gateway',
+    FIREBREAK_VAULT_JWT_FILE: project.path('jwt'),
+    FIREBREAK_VAULT_TRANSIT: 'transit/store',
+  });
   await project.init(
     'version: 1\nprincipals:\n  alice: { opens: [] }\nagents:\n  lead: { trust: low }\nintents: {}\n',
   );
@@ -33,6 +84,16 @@ test('keys live in Vault alone, and none is made up when it refuses or is down',
   const { keys } = await project.json('keys', 'list');
   expect(keys.map(({ status }) => status)).toEqual(['good', 'good', 'good']);
   await gateway.stop();
+
+  expect((await api('secret/data/team/data')).data.data).toEqual({
+    wrapped: expect.stringMatching(/^vault:v1:/),
+  });
+  await expect(vault.read('data')).rejects.toThrow('FIREBREAK_VAULT_TRANSIT');
+  await project.json('keys', 'rotate', 'lead');
+  const { versions } = (await api('secret/metadata/team/parties/lead/working')).data;
+  expect(Object.values(versions).map(({ destroyed }) => destroyed)).toEqual([true, false]);
+  await expect.poll(renewedAt, { timeout: 20_000 }).toBeGreaterThan(firstRenewal);
+  expect(await lasting.read('probe')).toBe('first');
 
   server.kill();
   await once(server, 'exit');

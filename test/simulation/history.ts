@@ -35,6 +35,8 @@ export class History {
   readonly stops = new Map();
   readonly approvals = new Map();
   readonly epochs = new Map<string, number>();
+  readonly #resets = new Map<string, number>();
+  readonly #revoked = new Set<string>();
   readonly #minds = new Map<string, Marks>();
 
   constructor(public plan) {}
@@ -47,7 +49,7 @@ export class History {
   mindOf(name: string, session?: string): Marks {
     const agent = this.plan.agents[name];
     if (!agent) return marksOf(this.sessions.get(session)?.intent.input ?? {});
-    const key = `${name} ${this.epochOf(name)} ${agent.memory === 'session' ? session : ''}`;
+    const key = `${name} ${this.#resets.get(name)} ${agent.memory === 'session' ? session : ''}`;
     if (!this.#minds.has(key)) this.#minds.set(key, marksOf({ trust: agent.trust, ...agent.holds }));
     return this.#minds.get(key);
   }
@@ -134,7 +136,14 @@ export class History {
       case 'resume':
         this.stops.delete(stopKey);
         break;
+      case 'revoke':
+        // Its grants end, and it forgets nothing.
+        if (!this.#revoked.has(attempt.revokes))
+          this.epochs.set(attempt.agent, this.epochOf(attempt.agent) + 1);
+        this.#revoked.add(attempt.revokes);
+        break;
       case 'reset':
+        this.#resets.set(attempt.agent, this.epochOf(attempt.agent));
         this.epochs.set(attempt.agent, this.epochOf(attempt.agent) + 1);
         break;
       case 'apply':
@@ -182,7 +191,7 @@ export class History {
         narrow,
         epoch: this.epochOf(callee),
         depth: isFromAgent ? parent.depth + 1 : 0,
-        expiresAt: narrow?.ttl && time + Number.parseInt(narrow.ttl, 10) * 1000,
+        expiresAt: attempt.notAfter ?? (narrow?.ttl && time + Number.parseInt(narrow.ttl, 10) * 1000),
         tasks: new Set(),
       });
     }

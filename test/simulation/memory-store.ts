@@ -86,6 +86,11 @@ export class MemoryStore implements Store {
   expire(expiry: Expiry) {
     const { rows, log } = this.database;
     return this.around('commit', () => {
+      if ('stubs' in expiry) {
+        for (const [at, record] of expiry.stubs.entries())
+          Object.assign(log[expiry.from + at], { record, facts: undefined });
+        return;
+      }
       if ('rows' in expiry) {
         for (const key of this.database.keysIn(expiry.rows)) rows.delete(key);
         return;

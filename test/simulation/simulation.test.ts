@@ -20,6 +20,9 @@ test('every promise holds, in a run that gets work done and meets each rule', {
   expect(counts['allowed at depth'][2]).toBeGreaterThan(0);
   expect(counts.effects['files.write_file']).toBeGreaterThan(0);
   expect(counts.approvals['call allowed']).toBeGreaterThan(0);
+  expect(
+    Math.min(counts.keys.redeem, counts.keys.revoke, counts['refusals on record'].key_revoked),
+  ).toBeGreaterThan(0);
   const met = { ...counts['refusals heard'], ...counts['refusals on record'] };
   expect(REFUSALS_TO_REACH.match(/\w+/g).filter((code) => !met[code])).toEqual([]);
 });

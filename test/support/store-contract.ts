@@ -103,6 +103,11 @@ export function storeContract(name: string, newDatabase: () => Promise<() => Pro
         ['r0', undefined],
         ['r1', 'facts of r1'],
       ]);
+      await a.expire({ stubs: ['stub'], from: 1 });
+      expect((await a.scanLog(0, 2)).map(({ record, facts }) => [record === 'stub', facts])).toEqual([
+        [false, undefined],
+        [true, undefined],
+      ]);
     });
 
     test("a watcher hears of another connection's urgent commit", async () => {

@@ -1,11 +1,13 @@
 import { readIfPresent } from '../../keys/vault.ts';
 import type { AuditEntry, AuditRecord } from '../../protocols/admin.ts';
 import { describeLabel } from '../../rules/label.ts';
-import type { Checkpoint } from '../../wire/checkpoint.ts';
+import { verifyCheckpoint } from '../../wire/checkpoint.ts';
+import { type ProvenCheckpoint, proveExtension } from '../../wire/consistency.ts';
 import { writeJson } from '../../wire/json.ts';
 import { verifyLog } from '../../wire/verify-log.ts';
 import { type AuditOptions, withAuditSource } from '../audit-source.ts';
 import { BadUse, EXIT } from '../options.ts';
+import { withProgress } from '../progress.ts';
 import { counted, print, printJson, printResult } from '../terminal.ts';
 
 export function log(options: AuditOptions & { readonly last?: number }): Promise<void> {
@@ -46,16 +48,21 @@ function describe({ position, record, facts }: AuditEntry): string {
   return columns.join('  ').trimEnd();
 }
 
-export function printCheckpoint(options: AuditOptions): Promise<void> {
-  return withAuditSource(options, async ({ checkpoint }) => printJson(await checkpoint()));
+export async function printCheckpoint(options: AuditOptions & { readonly from?: string }): Promise<void> {
+  const kept = options.from === undefined ? undefined : await readCheckpoint(options.from);
+  return withAuditSource(options, async ({ checkpoint, entries, ring }) => {
+    const latest = await checkpoint();
+    printJson(kept ? await proveExtension(kept, latest, entries(), ring.rootKey) : latest);
+  });
 }
 
-async function readCheckpoint(file: string): Promise<Checkpoint> {
+export async function readCheckpoint(file: string): Promise<ProvenCheckpoint> {
   const text = await readIfPresent(file);
   if (text === undefined) throw new BadUse(`There is no file ${file}.`);
   try {
-    const { note, chain } = JSON.parse(text);
-    if (typeof note === 'string' && Array.isArray(chain)) return { note, chain };
+    const { note, chain, proof = [] } = JSON.parse(text);
+    if (typeof note === 'string' && Array.isArray(chain) && Array.isArray(proof))
+      return { note, chain, proof };
   } catch {
     // Reported below, like JSON of another shape.
   }
@@ -65,12 +72,18 @@ async function readCheckpoint(file: string): Promise<Checkpoint> {
 export async function verify(options: AuditOptions & { readonly checkpoint?: string }): Promise<void> {
   const kept = options.checkpoint === undefined ? undefined : await readCheckpoint(options.checkpoint);
   return withAuditSource(options, async ({ checkpoint, entries, ring }) => {
-    const result = await verifyLog(await checkpoint(), entries(), ring.rootKey, kept);
+    const latest = await checkpoint();
+    const { size } = verifyCheckpoint(latest, ring.rootKey);
+    const result = await verifyLog(latest, withProgress(entries(), size), ring.rootKey, kept);
     printResult(options, result, () => {
       if (!result.ok) return `The audit log does not verify. ${result.fault}`;
       const later =
         result.later > 0 ? ` ${counted(result.later, 'later record')} will be in the next one.` : '';
-      return `Verified ${counted(result.records, 'record')} against the signed checkpoint ${result.root}.${later}`;
+      const archived =
+        result.archived > 0
+          ? ` Of the first ${result.archived} only the hashes are here: verify their archives.`
+          : '';
+      return `Verified ${counted(result.records, 'record')} against the signed checkpoint ${result.root}.${archived}${later}`;
     });
     if (!result.ok) process.exitCode = EXIT.refused;
   });

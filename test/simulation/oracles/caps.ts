@@ -34,7 +34,7 @@ export const caps: Oracle = (world, fail) => {
 
   return {
     committed({ kind, outcome, code, action }, attempt) {
-      if (!['call', 'delegate'].includes(kind)) return;
+      if (!['call', 'delegate', 'redeem'].includes(kind)) return;
       if (code in CAP_OF_CODE && !exceeded(attempt).includes(CAP_OF_CODE[code]))
         fail(`${action} was refused with ${code} below the cap.`);
       if (outcome !== 'allowed') return;

@@ -6,6 +6,7 @@ import { caps } from './caps.ts';
 import { effects } from './effects.ts';
 import { envelopes } from './envelopes.ts';
 import { flows } from './flows.ts';
+import { keys } from './keys.ts';
 import { labels } from './labels.ts';
 import { progress } from './progress.ts';
 import { replay } from './replay.ts';
@@ -32,6 +33,7 @@ export type Oracle = (
 /** Only `replay` and `blast` use code from `src/rules`. A new promise is a file of its own, named here. */
 export const ORACLES: Record<string, Oracle> = {
   envelopes,
+  keys,
   authority,
   stops,
   caps,

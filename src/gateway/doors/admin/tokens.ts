@@ -56,9 +56,10 @@ export const redeemToken: Handle = async (visit) => {
   const passings = passingsOf(token);
   if (passings.length === 0)
     throw new Refusal('bad_token', 'The token was never passed on.', 'Act under the grant itself.');
+  const task = taskOf(lastLink(token));
   const { verdict } = await services.pipeline.admit(caller, () => ({
-    action: { kind: 'redeem', session, grant, passings },
+    action: { kind: 'redeem', session, grant, passings, task },
     within: (draft) => check(draft.get(REVOCATIONS)),
   }));
-  return jsonResponse({ session, grant: verdict.grant?.id, task: taskOf(lastLink(token)) });
+  return jsonResponse({ session, grant: verdict.grant?.id, task });
 };
