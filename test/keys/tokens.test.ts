@@ -72,6 +72,16 @@ test('learn keeps the calls and the depth that only tokens used', async () => {
   expect(await project.json('check', '--replay')).toMatchObject({ changes: [] });
 }, 60_000);
 
+test('a trace follows a token to what its last holder did', async () => {
+  const session = await open();
+  const aides = await pass(lead, await lead.tokens.export({ session }), aide);
+  await callOps((await intern.tokens.redeem(await pass(aide, aides, intern))).fetch, 'note', 'traced');
+  const { influenced } = await project.json('trace', session);
+  expect(influenced).toContainEqual(
+    expect.objectContaining({ kind: 'call', actor: 'intern', target: 'ops.note' }),
+  );
+}, 60_000);
+
 test('intake is a delegation under the rules, and an ended grant does not come back', async () => {
   const exported = await lead.tokens.export({ session: await open() });
   const redeem = async (by, token) => by.tokens.redeem(await token);

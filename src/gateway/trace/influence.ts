@@ -5,7 +5,7 @@ import type { Policy } from '../../rules/policy/policy.ts';
 import { isChange } from '../../rules/scope.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { type Entry, toolIn } from './records.ts';
-import { pathsIn, subjects, type Trails } from './trails.ts';
+import { passingsIn, pathsIn, subjects, type Trails } from './trails.ts';
 
 interface Held {
   readonly id: string;
@@ -64,6 +64,7 @@ export class Influence {
     // Reading an item does not taint it, and mail has one reader, whose label changes as it is sent.
     if (kind === 'post' && item !== undefined) this.#pending.push(() => this.#followItem(item, entry));
 
+    for (const { to } of passingsIn(entry)) this.#reads(to, entry);
     const reader = {
       delegate: target,
       answer: actor,
@@ -110,7 +111,8 @@ export class Influence {
         const { kind, actor, target, outcome } = entry.record;
         if (this.isCut || entry.position > until) return;
         if (kind === 'reset' && outcome === 'allowed') return void this.#walkedFrom.delete(subject + purpose);
-        if ((kind === 'answer' ? target : actor) === agent) visit(entry);
+        const hasGiven = passingsIn(entry).some(({ from }) => from === agent);
+        if (hasGiven || (kind === 'answer' ? target : actor) === agent) visit(entry);
       }
     });
   }

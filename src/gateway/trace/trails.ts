@@ -1,6 +1,7 @@
 import { textsIn } from '../../rules/places.ts';
 import type { Policy } from '../../rules/policy/policy.ts';
 import { type Key, ownedBy, type Write, write } from '../../rules/state.ts';
+import type { Passing } from '../../rules/tokens.ts';
 import { withPrefix } from '../../store/store.ts';
 import { digest } from '../../wire/digest.ts';
 import { sortableTime } from '../../wire/environment.ts';
@@ -81,6 +82,13 @@ export class Trails {
   }
 }
 
+/** Each step by which a token came to the agent that redeemed it. */
+export function passingsIn(entry: Entry): readonly Passing[] {
+  const { record } = entry;
+  const action = record.kind === 'redeem' && record.outcome === 'allowed' ? entry.facts().action : undefined;
+  return action?.kind === 'redeem' ? action.passings : [];
+}
+
 function subjectsOf(policy: Policy, entry: Entry): Set<string> {
   const { kind, actor, target = '', session, item, outcome } = entry.record;
   const isWork = session !== undefined && kind !== 'browse' && kind !== 'inspect';
@@ -88,6 +96,7 @@ function subjectsOf(policy: Policy, entry: Entry): Set<string> {
   return new Set([
     ...agents.map((name) => subjects.agent(policy, name, session ?? '')),
     ...(outcome === 'allowed' ? pathsIn(policy, entry).map(subjects.path) : []),
+    ...passingsIn(entry).map(({ from }) => subjects.agent(policy, from, session ?? '')),
     ...(item === undefined ? [] : [subjects.item(item)]),
   ]);
 }

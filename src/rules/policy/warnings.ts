@@ -16,6 +16,15 @@ export function addWarnings(policy: Policy, findings: Findings): void {
     const cause = `\`${name}\` is not cleared for what it holds, so its peers' replies will be withheld.`;
     findings.warning(['agents', name, 'holds'], cause, `Clear it for ${describeSecrecy(startLabel)}.`);
   }
+  for (const { name, takesTokens } of policy.servers.values()) {
+    if (!takesTokens) continue;
+    const cause = `Calls that reach \`${name}\` with a token pass no label rule, cap or stop, and \`blast\` does not follow them.`;
+    findings.warning(
+      ['servers', name, 'tokens'],
+      cause,
+      'Keep it for tools that any holder may use unwatched.',
+    );
+  }
   for (const intent of policy.intents.values()) {
     const { name, input, lead: leadName } = intent;
     warnOfDeadSteps(policy, intent, findings);
