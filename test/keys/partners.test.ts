@@ -43,7 +43,7 @@ version: 1
 principals: { alice: { opens: [open, closed] } }
 partners: { acme: { root: "${theirRoot}", gateway: "${theirUrl}" } }
 agents:
-  scout: { partner: acme, trust: low, a2a: "${agent.url}", uses: [ops.note] }
+  scout: { partner: acme, a2a: "${agent.url}", uses: [ops.note] }
   lead: { trust: high, uses: [ops.*] }
 servers: { ops: { url: "${tools.url}", trust: low, tier: public, minCallerTrust: low } }
 intents:

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isObject } from '../../wire/json.ts';
 import { CLOSED_FORMATS, type ClosedFormat, PARAM_FORMATS, type ParamFormat } from '../formats.ts';
 import { meshFields } from '../mesh/settings.ts';
 import { parseRate } from './duration.ts';
@@ -107,7 +108,7 @@ const agent = z.strictObject({
   signing: word(['hs256', 'ed25519']).optional().describe('`ed25519`: every hop is signed asymmetrically.'),
   partner: name
     .optional()
-    .describe('The partner whose root certifies it. Its clearance is then public by default.'),
+    .describe('The partner whose root certifies it. It is then low and cleared for public data, by default.'),
   a2a: address.optional().describe('Where the gateway reaches it.'),
   replicas: list(address).optional().describe('Further addresses of the same agent.'),
   cardKey: z
@@ -256,12 +257,17 @@ const partner = z.strictObject({
     .describe('Its gateway, whose revocations are then heeded.'),
 });
 
+/** A partner's agent is of low trust unless the policy says more. */
+function withPartnersTrust(written: unknown): unknown {
+  return isObject(written) && 'partner' in written ? { trust: 'low', ...written } : written;
+}
+
 export const policyFile = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal([1, '1']),
   principals: named(principal),
   contracts: named(contract).optional(),
-  agents: named(agent),
+  agents: named(z.preprocess(withPartnersTrust, agent)),
   servers: named(server).optional(),
   intents: named(intent),
   partners: named(partner).optional(),
