@@ -130,7 +130,15 @@ defineListening('serve', 'run the gateway', 'serve --port 7400')
       .default('info'),
   )
   .addOption(storeOption('a path or postgres://… (default: SQLite in the home folder)'))
+  .addOption(new Option('--nats <url>', 'also serve the mesh over these NATS servers').env('FIREBREAK_NATS'))
   .action(async (options) => (await import('./commands/serve.ts')).serve(options));
+
+define(
+  program,
+  'nats-users <names...>',
+  "print a NATS server's users and their permissions",
+  'nats-users courier',
+).action(async (names, options) => (await import('./commands/nats-users.ts')).natsUsers(names, options));
 
 define(program, 'move-store', 'move a SQLite store to PostgreSQL', 'move-store --to postgres://db/firebreak')
   .requiredOption('--to <url>', 'an empty PostgreSQL database')

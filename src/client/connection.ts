@@ -11,6 +11,7 @@ import {
   type Response,
   type Send,
 } from '../transport/message.ts';
+import type { BusClient } from '../transport/nats/bus-client.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { isPublicKey } from '../wire/crypto.ts';
 import type { Request } from '../wire/envelope.ts';
@@ -25,7 +26,7 @@ export interface ConnectOptions {
   readonly policy?: string | undefined;
   /** The home folder. Default: `FIREBREAK_HOME`, or the project's own. */
   readonly home?: string | undefined;
-  /** The gateway's address, or several with commas. Default: `FIREBREAK_GATEWAY`, or the one that runs for this project. */
+  /** The gateway's address or a NATS server's, or several with commas. Default: `FIREBREAK_GATEWAY`, or the one that runs for this project. */
   readonly gateway?: string | undefined;
   /** The root's public key of that gateway, if it is a partner's. Default: `FIREBREAK_GATEWAY_ROOT`. */
   readonly gatewayRoot?: string | undefined;
@@ -45,6 +46,9 @@ export interface Sending extends Authority {
 
 /** A gateway that gives one of these has admitted nothing. If that is a lie, the action's id stops a repeat. */
 const TURNED_AWAY: readonly RefusalCode[] = ['upstream_unreachable', 'store_unavailable', 'overloaded'];
+
+/** For a carrier that knows the way itself. */
+const NO_ADDRESS = ['http://firebreak.invalid'];
 
 export function gatewayAddresses(list: string): string[] {
   const addresses = list.split(/[\s,]+/).filter(Boolean);
@@ -68,8 +72,10 @@ export class Connection {
     private readonly fixedGateways: readonly string[] | undefined,
     /** The root of the domain that this holder works in: its own, or a partner's. */
     readonly rootKey: string = ring.rootKey,
+    /** Takes the place of HTTP on the way to the gateway. */
+    readonly bus?: BusClient,
   ) {
-    this.channel = new Channel(ring, withAccessToken(http.send), systemEnvironment, {
+    this.channel = new Channel(ring, bus?.send ?? withAccessToken(http.send), systemEnvironment, {
       partnerRootOf: () => rootKey,
     });
   }
@@ -87,16 +93,26 @@ export class Connection {
         "The gateway's root is not a public key.",
         'Their `keys list` shows it.',
       );
-    const addresses = gateway ? gatewayAddresses(gateway) : undefined;
+    const isBus = gateway !== undefined && /^\s*(nats|tls):/i.test(gateway);
+    const addresses = gateway && !isBus ? gatewayAddresses(gateway) : undefined;
     const home = folder === undefined ? Home.of(policy) : new Home(folder);
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    return new Connection(home, ring, httpClient(), addresses, gatewayRoot);
+    if (!isBus) return new Connection(home, ring, httpClient(), addresses, gatewayRoot);
+    const { BusClient } = await import('../transport/nats/bus-client.ts');
+    return new Connection(
+      home,
+      ring,
+      httpClient(),
+      NO_ADDRESS,
+      gatewayRoot,
+      new BusClient(gateway, ring.party.name),
+    );
   }
 
   /** To a gateway in this very process. */
   static async within(home: Home, as: string, send: Send): Promise<Connection> {
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    return new Connection(home, ring, { send, close: async () => undefined }, ['http://firebreak.invalid']);
+    return new Connection(home, ring, { send, close: async () => undefined }, NO_ADDRESS);
   }
 
   get name(): string {
@@ -148,8 +164,8 @@ export class Connection {
     );
   }
 
-  close(): Promise<void> {
-    return this.http.close();
+  async close(): Promise<void> {
+    await Promise.all([this.http.close(), this.bus?.close()]);
   }
 
   async #findGateways(): Promise<Peer[]> {

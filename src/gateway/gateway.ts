@@ -18,7 +18,7 @@ import type { DataKey } from '../wire/at-rest.ts';
 import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
-import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
+import { asRefusal, Refusal, type RefusalCode, type Report } from '../wire/refusal.ts';
 import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
 import { Sequencer } from './audit/sequencer.ts';
@@ -32,6 +32,7 @@ import { Leases } from './leases.ts';
 import { Ledger, type OnCommitted } from './ledger.ts';
 import { Bells } from './mesh/bells.ts';
 import { expireMail } from './mesh/expiry.ts';
+import { recordSetAside } from './mesh/set-aside.ts';
 import { StopWatchers } from './mesh/stop-watchers.ts';
 import { readPartners } from './partners.ts';
 
@@ -167,6 +168,14 @@ export class Gateway implements Service {
 
   expireMail(): Promise<void> {
     return expireMail(this.#ledger, this.#recorder, this.services.pipeline.environment);
+  }
+
+  recordSetAside(sender: string, message: Uint8Array, code: RefusalCode): Promise<void> {
+    const { policies, environment } = this.services.pipeline;
+    // The name is the broker's word, so only one that the policy knows goes on the record.
+    const { agents, principals } = policies.current.policy;
+    const target = (agents.get(sender) ?? principals.get(sender))?.name;
+    return recordSetAside(this.#ledger, this.#recorder, environment, { target, message, code });
   }
 
   async close(): Promise<void> {

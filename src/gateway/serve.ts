@@ -6,6 +6,7 @@ import { systemEnvironment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
 import type { AccessApplication } from './edge/cloudflare-access.ts';
 import { atEdge } from './edge/edge.ts';
+import type { Bus } from './mesh/bus.ts';
 import type { Pipeline } from './pipeline.ts';
 import { prepareGateway, type RunOptions } from './run.ts';
 import type { Log } from './watching/log.ts';
@@ -19,6 +20,8 @@ export interface ServeOptions extends RunOptions {
   readonly publicUrl?: string | undefined;
   readonly isBehindProxy?: boolean | undefined;
   readonly access?: AccessApplication | undefined;
+  /** NATS servers, with commas, over which it also serves the mesh. */
+  readonly nats?: string | undefined;
   readonly log?: Log | undefined;
 }
 
@@ -35,10 +38,12 @@ export async function serve(options: ServeOptions): Promise<Serving> {
   const { project, port, host, tls, publicUrl, isBehindProxy = false, access, report } = options;
   const checkAccess = access && (await import('./edge/cloudflare-access.ts')).accessCheck(access);
   let listening: Listening | undefined;
+  let bus: Bus | undefined;
   const prepared = await prepareGateway(options, () => publicUrl ?? listening?.url ?? '');
   const watched = await watch(prepared.gateway, options.log);
   const close = async (): Promise<void> => {
     await project.home.forgetGateway(process.pid);
+    await bus?.close();
     await listening?.close();
     await prepared.close();
     await watched.close();
@@ -52,7 +57,9 @@ export async function serve(options: ServeOptions): Promise<Serving> {
     });
     // The port comes first: a gateway that cannot have it must not change the policy under the one that does.
     listening = await listen(listener, port, host, tls);
+    if (options.nats) bus = await (await import('./mesh/bus.ts')).Bus.join(options.nats, prepared.gateway);
     await prepared.start();
+    await bus?.start();
     // Commands on this machine go past a proxy where they can, so that `halt` works while it is down.
     const url = ((tls || access) && publicUrl) || listening.url.replace(EVERY_ADDRESS, LOOPBACK);
     const about = { url, pid: process.pid, startedAt: systemEnvironment.now() };

@@ -169,6 +169,14 @@ export const LIMITS = {
   stopWatchers: 1000,
   /** How long a stop waits to be acknowledged. */
   stopAcknowledgementMs: 2 * SECOND,
+  /** Requests of one party that wait in NATS, and its messages that are kept there once they are set aside. */
+  busMessages: 1000,
+  /** Requests from NATS that the gateways work on at once. Stops do not count. */
+  busRequests: 10_000,
+  /** Bytes of messages that are kept in NATS once they are set aside. */
+  busAsideBytes: 64 * MIB,
+  /** How soon a lost connection to NATS is tried again. */
+  busRetryMs: SECOND,
   /** Events in one trace. */
   tracedEvents: 10_000,
   /** Rows or records in one page of a list. */

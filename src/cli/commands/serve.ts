@@ -15,6 +15,7 @@ interface Options extends CommonOptions, ExposureOptions {
   readonly accessTeam?: string;
   readonly accessAudience?: string;
   readonly store?: string;
+  readonly nats?: string;
   readonly log: Level | 'silent';
 }
 
@@ -26,6 +27,7 @@ export async function serve(options: Options): Promise<void> {
     project: new Project(options.policy),
     ...network,
     store: options.store,
+    nats: options.nats,
     log,
     report: log.report,
     logServer: log.serverSaid,

@@ -6,6 +6,7 @@ import type { Connection } from '../connection.ts';
 import { signingFetch } from '../fetch.ts';
 import { type Letter, openLetter } from './letter.ts';
 import { Mesh } from './mesh.ts';
+import { hearNudges } from './nudges.ts';
 import { keepSecret } from './sealing-secrets.ts';
 import { postStatement } from './signing.ts';
 
@@ -36,6 +37,12 @@ export class Inbox {
         failed.add(mail.id);
       }
     }
+  }
+
+  /** Over NATS: tells the id of each new piece of mail, on the gateway's signature. Gives the function that ends this. */
+  async onNudge(listener: (id: string) => void): Promise<() => void> {
+    await this.#publishKey();
+    return hearNudges(this.connection, listener);
   }
 
   #withActions(letter: Letter): Mail {

@@ -9,6 +9,8 @@ const LOOK_AGAIN_MS = 1000;
 export class Bells {
   readonly #emitter = new EventEmitter().setMaxListeners(0);
   #isClosed = false;
+  /** Is told of new mail, for a recipient that holds no request open. */
+  onMail: ((to: string, item: string) => void) | undefined;
 
   constructor(private readonly environment: Environment) {}
 

@@ -133,6 +133,7 @@ export const sendMail: Handle = async (visit) => {
     }),
   );
   services.bells.ring(`inbox/${to}`);
+  services.bells.onMail?.(to, mailId);
   return jsonResponse({ id: mailId });
 };
 

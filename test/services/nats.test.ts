@@ -1,0 +1,221 @@
+import { rmSync } from 'node:fs';
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect as connectNats } from '@nats-io/transport-node';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { Connection } from '../../src/client/connection.ts';
+import { connect } from '../../src/client/index.ts';
+import { brokerAt } from '../../src/transport/nats/broker.ts';
+import { writeFrame } from '../../src/transport/nats/frames.ts';
+import { authorityIn } from '../support/certificates.ts';
+import { startNats } from '../support/nats.ts';
+import { freeAddress, TestProject } from '../support/project.ts';
+
+const POLICY = `
+version: 1
+principals:
+  ops: { opens: [plan] }
+agents:
+  lead: { trust: high, memory: session, calls: [courier], board: { reads: [notes/], writes: [notes/] } }
+  courier: { trust: high, memory: session }
+intents:
+  plan: { input: { trust: high, tier: internal }, lead: lead, agents: [courier] }
+`;
+
+const PASSWORD = 'password-of-this-test';
+const PATIENTLY = { timeout: 40_000, interval: 200 };
+const project = new TestProject();
+let [address, authority, broker, gateway, ops, lead, courier] = [];
+
+async function startBroker() {
+  const env = Object.fromEntries(
+    ['GATEWAY', 'LEAD', 'COURIER', 'OPS'].map((name) => [`NATS_PASSWORD_${name}`, PASSWORD]),
+  );
+  broker = await startNats(['--config', project.path('nats.conf'), '--port', new URL(address).port], env);
+  project.defer(broker.kill);
+}
+
+async function overNats(as) {
+  const party = await connect({ as, home: project.home, gateway: address });
+  project.defer(() => party.close());
+  return party;
+}
+
+/** A plain NATS client. */
+async function plain(user) {
+  const tls = { caFile: authority.cert, host: '127.0.0.1', servername: '' };
+  const inboxPrefix = `firebreak.to.${user}.inbox`;
+  const client = await connectNats({
+    servers: new URL(address).host,
+    user,
+    pass: PASSWORD,
+    tls,
+    inboxPrefix,
+  });
+  project.defer(() => client.close());
+  return client;
+}
+
+async function open() {
+  return lead.session((await ops.openSession('plan')).id).mesh;
+}
+
+beforeAll(async () => {
+  await project.init(POLICY);
+  address = (await freeAddress()).replace('http:', 'tls:');
+  authority = authorityIn(project.folder, 'authority');
+  const { cert, key } = authority.issue('broker');
+  const { stdout } = await project.run('nats-users', 'lead', 'courier', 'ops');
+  // The broker's operator, who can publish and read anything.
+  const users = stdout.replace('users: [', `users: [\n{ user: operator, password: "${PASSWORD}" }`);
+  project.write(
+    'nats.conf',
+    `${users}\njetstream { store_dir: "${project.path('js')}" }\ntls { cert_file: "${cert}", key_file: "${key}" }\n`,
+  );
+  await startBroker();
+  for (const [name, value] of Object.entries({
+    FIREBREAK_NATS_PASSWORD: PASSWORD,
+    FIREBREAK_TLS_CA: authority.cert,
+  })) {
+    project.env[name] = value;
+    vi.stubEnv(name, value);
+  }
+  gateway = await project.start('serve', '--nats', address);
+  [ops, lead, courier] = await Promise.all([project.connect('ops'), overNats('lead'), overNats('courier')]);
+}, 90_000);
+afterAll(() => project.close());
+
+test('mail and the blackboard work over NATS, and only the gateway can nudge, once', async () => {
+  const operator = await plain('operator');
+  const overheard = operator.subscribe('firebreak.to.courier.nudge', { max: 1 });
+  await operator.flush();
+  const nudges = [];
+  const end = await courier.inbox.onNudge((id) => nudges.push(id));
+  const mesh = await open();
+  const first = await mesh.send('courier', 'fetch', { kind: 'work' });
+
+  const agent = await Connection.open({ as: 'lead', home: project.home });
+  project.defer(() => agent.close());
+  const nudge = { method: 'POST', target: '/nudge', headers: {}, body: Buffer.alloc(0) };
+  const headers = await agent.channel.sign('courier', nudge, { action: 'by-an-agent' });
+  for await (const { data } of overheard) {
+    for (const each of [data, 'wake up', writeFrame({ id: 'a', target: '/nudge', headers }, nudge.body)])
+      operator.publish('firebreak.to.courier.nudge', each);
+  }
+  await operator.flush();
+  const second = await mesh.send('courier', 'more');
+  await expect.poll(() => nudges, PATIENTLY).toEqual([first, second]);
+  end();
+
+  const mail = await courier.inbox.receive();
+  expect(mail.text).toMatch(/^\[FIREBREAK IDENTITY\]\nsender: lead[\s\S]*fetch/);
+  await mail.mesh.send('lead', 'done');
+  await mail.acknowledge();
+  await (await courier.inbox.receive()).acknowledge();
+  expect((await lead.inbox.receive()).body).toBe('done');
+  await mesh.write('notes/a', 1);
+  expect((await mesh.read('notes/a')).value).toBe(1);
+  await expect((await overNats('ops')).openSession('plan')).rejects.toMatchObject({ code: 'not_permitted' });
+}, 60_000);
+
+test('the generated permissions keep a participant to its own subjects', async () => {
+  const outsider = await plain('courier');
+  outsider.subscribe('firebreak.to.lead.>', { callback: () => undefined });
+  for (const subject of ['firebreak.to.lead.nudge', 'firebreak.request.lead', '$JS.API.STREAM.LIST'])
+    outsider.publish(subject, '');
+  await expect.poll(() => broker.log().match(/Violation - User "courier"/g)?.length, PATIENTLY).toBe(4);
+  expect(broker.log()).not.toMatch(/Violation - User "(gateway|lead)"/);
+}, 60_000);
+
+test('what is malformed, unsigned, changed or sent again delivers nothing, and blocks nothing', async () => {
+  const operator = await plain('operator');
+  const mesh = await open();
+  const overheard = operator.subscribe('firebreak.request.lead', { max: 2 });
+  await operator.flush();
+  await mesh.send('courier', 'once');
+  let sent: Buffer;
+  for await (const { data } of overheard) sent = Buffer.from(data);
+  const unsigned = writeFrame({ id: 'a', target: '/mesh/mail', headers: {} }, Buffer.from('{}'));
+  for (const each of ['{', unsigned, Buffer.concat([sent, Buffer.from(' ')]), sent])
+    operator.publish('firebreak.request.lead', each);
+  await operator.flush();
+  await mesh.send('courier', 'behind');
+
+  const codes = async () =>
+    (await project.run('audit', 'log', '--json')).stdout.match(
+      /\b(malformed|unsigned|bad_signature|replayed)\b/g,
+    ) ?? [];
+  await expect
+    .poll(async () => [...new Set(await codes())].sort(), PATIENTLY)
+    .toEqual(['bad_signature', 'malformed', 'replayed', 'unsigned']);
+  const { state } = await (await jetstreamManager(operator)).streams.info('FIREBREAK_ASIDE');
+  expect(state.messages).toBe(3);
+  expect((await mesh.history('courier')).items.map(({ body }) => body)).toEqual(['once', 'behind']);
+  for (const _ of [1, 2]) await (await courier.inbox.receive()).acknowledge();
+}, 60_000);
+
+test('a stop passes the queue, and a queued request outlasts the gateway', async () => {
+  const session = await ops.openSession('plan');
+  const { mesh } = lead.session(session.id);
+  const operator = await plain('operator');
+  const queued = operator.subscribe('firebreak.request.*');
+  await operator.flush();
+  await project.json('halt', '--session', session.id, '--gateway', address);
+  await operator.flush();
+  expect(queued.getReceived()).toBe(0);
+  await expect(mesh.send('courier', 'a')).rejects.toMatchObject({ code: 'halted' });
+  await project.json('resume', '--session', session.id);
+
+  await gateway.stop();
+  const writing = mesh.write('notes/later', 1);
+  gateway = await project.start('serve', '--nats', address);
+  expect(await writing).toBe(1);
+}, 90_000);
+
+test.each([false, true])(
+  'no confirmed mail is lost when the broker is killed in mid-stream (its disk too: %s)',
+  async (isWiped) => {
+    const mesh = await open();
+    const confirmed = [];
+    const failures = [];
+    let restarted: Promise<void>;
+    const sendTen = async (sender) => {
+      for (let count = 0, attempt = 0; count < 10; attempt++) {
+        try {
+          confirmed.push(await mesh.send('courier', `${sender}.${attempt}`));
+          count++;
+        } catch (error) {
+          failures.push(error.code);
+          await new Promise((resolve) => setTimeout(resolve, 200));
+        }
+        if (confirmed.length < 10) continue;
+        restarted ??= broker.kill().then(() => {
+          if (isWiped) rmSync(project.path('js'), { recursive: true });
+          return startBroker();
+        });
+      }
+    };
+    await Promise.all([1, 2, 3, 4].map(sendTen));
+    await restarted;
+    expect(failures).toContain('upstream_failed');
+
+    const received = [];
+    const next = () => vi.waitFor(() => courier.inbox.receive(), PATIENTLY);
+    for (let mail = await next(); mail; mail = await next()) {
+      received.push(mail);
+      await mail.acknowledge();
+    }
+    expect(received.map(({ id }) => id)).toEqual(expect.arrayContaining(confirmed));
+    expect(new Set(received.map(({ body }) => body)).size).toBe(received.length);
+  },
+  90_000,
+);
+
+test('a wrong password, an unknown authority and plain text off loopback are refused', async () => {
+  const look = async () => (await overNats('courier')).inbox.receive();
+  vi.stubEnv('FIREBREAK_NATS_PASSWORD', 'wrong');
+  await expect(look()).rejects.toThrow(/Authorization/);
+  vi.stubEnv('FIREBREAK_NATS_PASSWORD', PASSWORD);
+  vi.stubEnv('FIREBREAK_TLS_CA', authorityIn(project.folder, 'other').cert);
+  await expect(look()).rejects.toThrow(/certificate/);
+  expect(() => brokerAt('nats://broker.invalid:4222')).toThrow(/loopback only/);
+});
