@@ -154,6 +154,7 @@ defineListening(
   .option('--forward <url>', "listen at the agent's `a2a` address, and guard the agent at this one")
   .option('--listen <url>', 'with --forward: listen here instead, as a replica or a webhook receiver does')
   .option('--port <number>', "the port of the agent's way out (default: any free one)", port)
+  .option('--wake <url>', "post each piece of the agent's mail here, behind its identity block")
   .action(async (options) => (await import('./commands/sidecar.ts')).sidecar(options));
 
 function defineSeated(usage: string, description: string, example: string): Command {
@@ -266,6 +267,15 @@ defineStop('pause', 'stop an agent, a session or the whole mesh for a while', 'p
 defineStop('resume', 'lift a halt or a pause', 'resume --agent researcher').action(async (options) =>
   (await stops()).resume(options),
 );
+
+define(
+  program,
+  'unblock <task>',
+  'let the handoff of a blocked task be judged again',
+  'unblock TASK --session ID',
+)
+  .requiredOption('--session <id>', "the task's session")
+  .action(async (task, options) => (await stops()).unblock(task, options));
 
 const approvals = (): Promise<typeof import('./commands/approvals.ts')> => import('./commands/approvals.ts');
 

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { RequestListener } from 'node:http';
 import { cardSignerOf } from '../protocols/a2a/card-signature.ts';
 import type { SessionView } from '../protocols/admin.ts';
+import { withIdentityBlock } from '../protocols/mesh/identity-block.ts';
 import { parseDuration } from '../rules/policy/duration.ts';
 import { parseNarrowing } from '../rules/policy/narrowing.ts';
 import type { Checks, Question } from '../rules/verification.ts';
@@ -20,6 +21,7 @@ import { ReplayGuard } from './inbound/replay-guard.ts';
 import { type Caller, callerOf, type Work } from './inbound/work.ts';
 import { Inbox } from './mesh/inbox.ts';
 import { Mesh } from './mesh/mesh.ts';
+import { noVerifiedBlock, type WakeUp, wakeUpService } from './mesh/wake-ups.ts';
 import { Session } from './session.ts';
 import { Tokens } from './tokens.ts';
 
@@ -107,6 +109,24 @@ export class Firebreak {
   mesh(): Mesh {
     const { session, grant } = this.#work.getStore() ?? {};
     return new Mesh(this.#connection, grant === undefined ? {} : { session, grant });
+  }
+
+  /** Behind `guard`: what a model should get for this body, with the identity block. Anywhere else it declines. */
+  turn(body: string): string {
+    const { caller: sender, label, session = '', task } = this.#work.getStore() ?? {};
+    if (sender === undefined || label === undefined) throw noVerifiedBlock();
+    const speaker = { sender, signature: 'verified by the gateway', label, session, task };
+    return withIdentityBlock(speaker, body, systemEnvironment.random(12).toString('hex'));
+  }
+
+  /** A request listener for the address of `sidecar --wake`. The mail is acknowledged when `takeTurn` has succeeded. */
+  async onWakeUp(takeTurn: (wakeUp: WakeUp) => unknown): Promise<RequestListener> {
+    const connection = this.#connection;
+    const replays = await ReplayGuard.open(
+      connection.home.guardPath(`${this.#holder}@wake-ups`),
+      systemEnvironment,
+    );
+    return requestListener(wakeUpService(connection, replays, takeTurn));
   }
 
   /** Behind `guard`: who sent the request that is being handled. */

@@ -14,6 +14,7 @@ export { connect, type Firebreak } from './firebreak.ts';
 export type { Caller } from './inbound/work.ts';
 export type { Mail } from './mesh/inbox.ts';
 export type { Mesh } from './mesh/mesh.ts';
+export type { WakeUp } from './mesh/wake-ups.ts';
 export type { Session } from './session.ts';
 export { type ChannelOptions, createKeys, SignedChannel, type SignedMessage } from './signed-channel.ts';
 export { type AdmittedCall, TokenVerifier, type VerifierOptions } from './token-verifier.ts';

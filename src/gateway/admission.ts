@@ -187,10 +187,8 @@ function weigh<T>(
 
 function alertOf<T>(action: Action | undefined, judgement: Judgement<T>): AuditRecord['alert'] {
   if (judgement.outcome === 'refuse' && judgement.hasTripped) return 'breaker';
-  const isSpoofing =
-    action?.kind === 'delegate'
-      ? action.mail?.hasLookAlike
-      : action?.kind === 'mailbox' && action.hasLookAlike;
+  if (action?.kind === 'mailbox' && action.step === 'set-aside') return 'unverified';
+  const isSpoofing = (action?.kind === 'delegate' || action?.kind === 'mailbox') && action.hasLookAlike;
   return isSpoofing ? 'spoofing' : undefined;
 }
 

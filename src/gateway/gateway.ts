@@ -32,6 +32,7 @@ import { Leases } from './leases.ts';
 import { Ledger, type OnCommitted } from './ledger.ts';
 import { Bells } from './mesh/bells.ts';
 import { expireMail } from './mesh/expiry.ts';
+import { RunningTasks } from './mesh/running-tasks.ts';
 import { recordSetAside } from './mesh/set-aside.ts';
 import { StopWatchers } from './mesh/stop-watchers.ts';
 import { readPartners } from './partners.ts';
@@ -82,6 +83,8 @@ export class Gateway implements Service {
     const pipeline = new Pipeline(ledger, new Policies(ledger, host), recorder, environment, (...asked) => {
       webhook.announce(...asked).catch(report);
     });
+    pipeline.onTripped = (policy, actor) =>
+      void webhook.alert(policy, actor, environment.now()).catch(report);
     const servers = new ToolServers({
       send,
       environment,
@@ -116,6 +119,7 @@ export class Gateway implements Service {
       agents: new Agents(this.#channel, send, environment, variables),
       outbox: new Outbox(ledger, pipeline, new Receivers(this.#channel, environment, parts.lookUp), report),
       bells,
+      runningTasks: new RunningTasks(ledger, recorder, environment, report),
       stopWatchers: new StopWatchers(ledger, bells, environment),
       servers,
       toolCalls: new ToolCalls(pipeline, servers, report),

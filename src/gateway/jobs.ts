@@ -25,7 +25,11 @@ export function startJobs(gateway: Gateway, store: Store, report: Report): () =>
   // Any gateway could do these safely. Several at once would only undo each other's commits.
   const ifEldest = (job: Job) => async () => (leases?.isEldest === false ? undefined : job());
   const renewing = leases && repeat(() => leases.renew(), RENEW_MS, report);
+  const cancelStopped = (): Promise<void> => services.runningTasks.cancelStopped();
+  services.pipeline.onCutting = () => void cancelStopped().catch(report);
   const jobs = [
+    // A task's id may come only after the stop.
+    repeat(cancelStopped, PRUNE_MS, report),
     repeat(ifEldest(checkpoint), CHECKPOINT_MS, report),
     repeat(() => services.outbox.sendDue(), LIMITS.webhookRetryMs, report),
     repeat(

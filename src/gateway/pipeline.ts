@@ -1,5 +1,15 @@
 import type { Content, Shown } from '../protocols/content.ts';
-import type { Action, Allow, Answer, Call, Delegate, Follow, Verdict, Withhold } from '../rules/action.ts';
+import type {
+  Action,
+  Actor,
+  Allow,
+  Answer,
+  Call,
+  Delegate,
+  Follow,
+  Verdict,
+  Withhold,
+} from '../rules/action.ts';
 import { decide } from '../rules/decide.ts';
 import type { Policy } from '../rules/policy/policy.ts';
 import { referencesIn, substitute, writeReference } from '../rules/reference.ts';
@@ -62,6 +72,9 @@ export class Pipeline {
   isDraining = false;
   /** Set where gateways share a store. */
   leases: Leases | undefined;
+  onTripped: ((policy: Policy, actor: Actor) => void) | undefined;
+  /** Is told as deliveries are about to be cut, while their grants still stand. */
+  onCutting: (() => void) | undefined;
   readonly #underWay = new Set<Delivery>();
 
   constructor(
@@ -106,7 +119,10 @@ export class Pipeline {
       else if (judgement.outcome === 'refuse') {
         const { askedContent, approval = '', refusal } = judgement;
         if (askedContent !== undefined) this.onAsked(edition.policy, caller.actor.session ?? '', approval);
-        if (judgement.hasTripped) await this.cutStopped();
+        if (judgement.hasTripped) {
+          this.onTripped?.(edition.policy, caller.actor);
+          await this.cutStopped();
+        }
         throw refusal;
       } else
         return {
@@ -236,6 +252,7 @@ export class Pipeline {
 
   /** Breaks off every delivery whose answer could no longer pass, and tells how many there were. */
   async cutStopped(): Promise<number> {
+    this.onCutting?.();
     const refusals = await Promise.all(
       [...this.#underWay].map(async (delivery) => {
         const verdict = await this.ledger.transact({

@@ -90,7 +90,7 @@ export interface AuditRecord {
   /** The mail, handoff or entry that it made or read. */
   readonly item?: string | undefined;
   /** A person should look at this. */
-  readonly alert?: 'breaker' | 'spoofing' | undefined;
+  readonly alert?: 'breaker' | 'spoofing' | 'unverified' | undefined;
   readonly granted?: string | undefined;
   readonly label?: Label | undefined;
   /** The approval that was asked for, answered or used. */

@@ -33,6 +33,8 @@ export interface Gist {
 /** Gives an agent work: a new task, or more input for one that the actor owns. */
 export interface Delegate extends Gist {
   readonly kind: 'delegate';
+  /** Its content imitates an identity block. */
+  readonly hasLookAlike?: boolean | undefined;
   readonly callee: string;
   readonly task: string;
   readonly isNewTask: boolean;

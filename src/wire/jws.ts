@@ -23,6 +23,7 @@ export type SignedType =
   | 'firebreak-entry'
   | 'firebreak-handoff'
   | 'firebreak-rating'
+  | 'firebreak-alert'
   | 'firebreak-approval'
   | 'firebreak-approval-request';
 

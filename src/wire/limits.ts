@@ -167,6 +167,10 @@ export const LIMITS = {
   lastingBytes: 64 * MIB,
   /** Processes of one agent that watch for stops at one gateway. */
   stopWatchers: 1000,
+  /** An agent is paused in a session each time that it has had this many refusals there, unless its `breaker` says otherwise. */
+  breakerRefusals: 200,
+  /** How long that pause lasts. */
+  breakerPauseMs: 5 * MINUTE,
   /** How long a stop waits to be acknowledged. */
   stopAcknowledgementMs: 2 * SECOND,
   /** Requests of one party that wait in NATS, and its messages that are kept there once they are set aside. */

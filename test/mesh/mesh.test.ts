@@ -207,12 +207,20 @@ test('an agent stops its own session and no more; a stop fires the signal and is
 
   const watch = await mail.mesh.stopSignal();
   expect(watch.signal.aborted).toBe(false);
-  const view = await admin.json('POST', '/admin/stop', { session: session.id });
-  expect([...view.acknowledged, ...view.silent]).toEqual(['north']);
-  await expect.poll(() => watch.signal.aborted, { timeout: 9000 }).toBe(true);
+  // Its watcher confirms only once the signal has fired. A slow one is heard by the next stop.
+  const heard = async () => {
+    const { acknowledged, silent } = await admin.json('POST', '/admin/stop', { session: session.id });
+    return { acknowledged, silent };
+  };
+  await expect.poll(heard, { timeout: 20_000 }).toEqual({ acknowledged: ['north'], silent: [] });
+  expect(watch.signal.aborted).toBe(true);
+  // This one asks once, and so never confirms.
+  const asking = { watcher: 'deaf', isStopped: false };
+  await (await raw('lead')).json('POST', '/mesh/stops/watch', asking, { session: session.id });
+  expect(await heard()).toEqual({ acknowledged: ['north'], silent: ['lead'] });
   watch.close();
   await session.close();
-});
+}, 60_000);
 
 test('a breaker pauses an agent where its refusals pile up', async () => {
   const { mesh } = await open();

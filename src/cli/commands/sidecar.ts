@@ -11,13 +11,16 @@ interface Options extends CommonOptions, ExposureOptions {
   readonly forward?: string;
   readonly listen?: string;
   readonly port?: number;
+  readonly wake?: string;
 }
 
 export async function sidecar(options: Options): Promise<void> {
-  const { as, session, port, forward } = options;
+  const { as, session, port, forward, wake } = options;
   if (as === undefined) throw new BadUse('Say whose sidecar this is with --as.');
   if (session !== undefined && !isId(session)) throw new BadUse('That is not a session id.');
   if (options.listen !== undefined && forward === undefined) throw new BadUse('--listen needs --forward.');
+  if (wake !== undefined && !isPrivateAddress(wake))
+    throw new BadUse('--wake takes an https address, or an http address on loopback.');
   const secret = process.env.FIREBREAK_SIDECAR_SECRET || undefined;
   if (secret !== undefined && !/^[\w-]{22,}$/.test(secret)) {
     throw new BadUse('FIREBREAK_SIDECAR_SECRET must be at least 22 random letters and digits.');
@@ -25,7 +28,7 @@ export async function sidecar(options: Options): Promise<void> {
   const interrupted = untilInterrupted();
   await actingAs(as, options, async (connection) => {
     const inbound = forward === undefined ? undefined : await inboundFor(connection.name, forward, options);
-    const { url, close } = await startSidecar({ connection, session, port, secret, inbound, report });
+    const { url, close } = await startSidecar({ connection, session, port, secret, inbound, wake, report });
     printResult(options, { url }, () =>
       [
         ...(inbound ? [`Guarding ${inbound.forward} at ${inbound.address}.`] : []),
@@ -38,6 +41,13 @@ export async function sidecar(options: Options): Promise<void> {
     await interrupted;
     await close();
   });
+}
+
+/** What is posted there has been unsealed. */
+function isPrivateAddress(address: string): boolean {
+  if (!URL.canParse(address)) return false;
+  const { protocol, hostname } = new URL(address);
+  return protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname));
 }
 
 async function inboundFor(

@@ -41,6 +41,16 @@ export async function resume(options: Options): Promise<void> {
   );
 }
 
+export async function unblock(task: string, options: Options): Promise<void> {
+  const { session } = options;
+  await admin(options, 'POST', '/mesh/handoffs/unblock', { session, task });
+  printResult(
+    options,
+    { session, task },
+    () => `The handoff of task ${task} will be judged again when it is next read.`,
+  );
+}
+
 function nameOf(agent: string | undefined, session: string | undefined): string {
   if (agent === undefined) return session === undefined ? 'the mesh' : `session ${session}`;
   return session === undefined ? agent : `${agent} in session ${session}`;

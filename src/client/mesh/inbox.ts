@@ -1,7 +1,8 @@
 import { hasLookAlike } from '../../protocols/mesh/identity-block.ts';
 import type { MailView } from '../../protocols/mesh/views.ts';
+import type { Cancellation } from '../../transport/cancellation.ts';
 import { writeJson } from '../../wire/json.ts';
-import { Refusal } from '../../wire/refusal.ts';
+import { Refusal, type RefusalCode } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import { signingFetch } from '../fetch.ts';
 import { type Letter, openLetter } from './letter.ts';
@@ -9,6 +10,15 @@ import { Mesh } from './mesh.ts';
 import { hearNudges } from './nudges.ts';
 import { keepSecret } from './sealing-secrets.ts';
 import { postStatement } from './signing.ts';
+
+/** Any other failure, such as the vault's, says nothing against the mail. */
+const UNVERIFIED: readonly RefusalCode[] = [
+  'bad_signature',
+  'bad_certificate',
+  'seal_required',
+  'malformed',
+  'too_large',
+];
 
 export interface Mail extends Letter {
   /** Both act under the grant that came with work. Data brings none. */
@@ -23,18 +33,23 @@ export class Inbox {
 
   constructor(private readonly connection: Connection) {}
 
-  /** The oldest mail that is due. What does not verify is never given out, and stays until it expires. */
-  async receive(options: { waitMs?: number; leaseMs?: number } = {}): Promise<Mail | undefined> {
+  /** The oldest mail that is due. What does not verify is never given out, but audited and set aside. */
+  async receive(
+    options: { waitMs?: number; leaseMs?: number } = {},
+    cancellation?: Cancellation,
+  ): Promise<Mail | undefined> {
     const { connection } = this;
     await this.#publishKey();
-    for (const failed = new Set<string>(); ; ) {
-      const { mail } = await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', options);
-      if (!mail || failed.has(mail.id)) return undefined;
+    for (;;) {
+      const { mail } = await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', options, {
+        cancellation,
+      });
+      if (!mail) return undefined;
       try {
         return this.#withActions(await openLetter(connection, mail));
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        failed.add(mail.id);
+        if (!(error instanceof Refusal && UNVERIFIED.includes(error.code))) throw error;
+        await connection.json('POST', '/mesh/inbox/set-aside', { item: mail.id });
       }
     }
   }

@@ -27,6 +27,8 @@ export interface SidecarOptions {
   readonly inbound?:
     | { readonly address: string; readonly forward: string; readonly tls?: TlsFiles | undefined }
     | undefined;
+  /** Post the agent's mail to this address. */
+  readonly wake?: string | undefined;
   readonly report: Report;
 }
 
@@ -54,9 +56,16 @@ export async function startOutbound(options: Omit<SidecarOptions, 'inbound'>): P
   };
   const service = outboundService(connection, secret, base, authorityOf, meshTools, report);
   const outward = await listen(requestListener(service), port);
+  const endHook =
+    options.wake === undefined
+      ? undefined
+      : (await import('./wake-up-hook.ts')).startWakeUpHook(options.wake, connection, turns, report);
   return {
     url: base(),
-    close: outward.close,
+    close() {
+      endHook?.();
+      return outward.close();
+    },
     deliverTo: (address) => toAgent(address, connection, turns, traces),
     isAtWork: () => turns.isTaken,
   };

@@ -8,6 +8,7 @@ import type { Caller } from '../caller.ts';
 import type { KeyStatus } from '../key-status.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Bells } from '../mesh/bells.ts';
+import type { RunningTasks } from '../mesh/running-tasks.ts';
 import type { StopWatchers } from '../mesh/stop-watchers.ts';
 import type { Pipeline } from '../pipeline.ts';
 import type { ToolCalls } from '../tool-calls.ts';
@@ -27,6 +28,7 @@ export interface Services {
   readonly trails: Trails;
   readonly agents: Agents;
   readonly bells: Bells;
+  readonly runningTasks: RunningTasks;
   readonly stopWatchers: StopWatchers;
   readonly outbox: Outbox;
   readonly servers: ToolServers;

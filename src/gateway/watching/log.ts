@@ -15,7 +15,8 @@ export class Log {
   }
 
   /** Work that passes is in the audit, and is logged only at `debug`. */
-  record({ kind, outcome, code, actor, target, session, approval }: AuditRecord): void {
+  record({ kind, outcome, code, actor, target, session, approval, alert }: AuditRecord): void {
+    if (alert) this.#logger.warn({ alert, actor, session }, 'alert');
     const isRoutine =
       code === undefined && (QUIET.includes(kind) || (session !== undefined && kind !== 'stop'));
     const level = isRoutine ? 'debug' : 'info';

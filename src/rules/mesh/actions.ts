@@ -6,8 +6,6 @@ import type { Award } from './tenders.ts';
 export interface Mailing {
   readonly kind: 'work' | 'data';
   readonly isSealed: boolean;
-  /** Its body imitates an identity block. */
-  readonly hasLookAlike?: boolean | undefined;
   /** Kept with the audit record, so that the choice can be made again. */
   readonly award?: Award | undefined;
 }
@@ -53,7 +51,7 @@ export interface Take {
 /** What a party does with its own inbox and its own watch for stops. It shows no content. */
 export interface Mailbox {
   readonly kind: 'mailbox';
-  readonly step: 'look' | 'key' | 'watch' | 'acknowledge';
+  readonly step: 'look' | 'key' | 'watch' | 'acknowledge' | 'set-aside';
   readonly item?: string | undefined;
   /** The recipient found an imitation of an identity block, which a seal hid from the gateway. */
   readonly hasLookAlike?: boolean | undefined;

@@ -1,4 +1,5 @@
 import { own } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
 import type { Actor, Verdict } from '../action.ts';
 import { updateSession } from '../grants.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -17,8 +18,10 @@ export function withBreaker(
   now: number,
 ): Verdict {
   if (verdict.outcome !== 'refuse' || actor.session === undefined) return verdict;
-  const breaker = policy.agents.get(actor.name)?.mesh.breaker;
-  if (!breaker) return verdict;
+  const breaker = policy.agents.get(actor.name)?.mesh.breaker ?? {
+    refusals: LIMITS.breakerRefusals,
+    pause: LIMITS.breakerPauseMs,
+  };
   const key = keys.session(actor.session);
   const draft = new Draft(state, verdict.writes);
   const count = (each: State): number => own(each.get(key)?.refusals, actor.name) ?? 0;

@@ -25,7 +25,7 @@ export interface Waiting {
   readonly parent?: string | undefined;
 }
 
-export type MailEnd = 'acknowledged' | 'expired';
+export type MailEnd = 'acknowledged' | 'expired' | 'set-aside';
 
 export const INBOXES = 'inbox/';
 
@@ -97,11 +97,11 @@ export function mailbox(
   if (step === 'look' || step === 'watch') return { outcome: 'allow', writes: [] };
   if (actor.keyScopes.length > 0) return refuse(notForChildren());
   const draft = new Draft(state);
-  if (step === 'acknowledge') {
+  if (step !== 'key') {
     const waiting = state.get(mailKeys.waiting(actor.name, item));
     if (!waiting?.deliveries || now >= waiting.expiresAt)
       return refuse(new Refusal('not_found', 'No such mail waits to be acknowledged.'));
-    endMail(draft, waiting, 'acknowledged');
+    endMail(draft, waiting, step === 'acknowledge' ? 'acknowledged' : step);
   }
   return { outcome: 'allow', writes: draft.writes() };
 }

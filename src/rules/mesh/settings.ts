@@ -25,7 +25,10 @@ export const meshFields = {
   breaker: z
     .strictObject({ refusals: z.int().min(1), pause: duration })
     .optional()
-    .describe('Pauses it in a session each time that it has been refused this often there.'),
+    .describe(
+      'Pauses it in a session each time that it has been refused this often there. Default: 200, 5m.',
+    ),
+  identityBlock: flag.optional().describe('Its A2A messages begin with a part that says who is speaking.'),
 };
 
 export type MeshSettings = z.output<z.ZodObject<typeof meshFields>>;

@@ -17,6 +17,7 @@ import { asRefusal, Refusal } from '../../../wire/refusal.ts';
 import type { Delivery } from '../../delivery.ts';
 import { invalidAnswer } from '../../upstream/link.ts';
 import type { Services } from '../door.ts';
+import { cancelUpstream } from './cancel.ts';
 import type { Links, TaskLink } from './links.ts';
 
 /** A shorter id, such as `2`, cannot be told from the rest of an error's text. */
@@ -142,9 +143,20 @@ export class Relay {
       changedAt,
     };
     this.#link = link;
+    this.#noteRunning(link);
     return (draft) => {
       this.#isContradicted = !this.about.links.keep(draft, this.about.task, link, isNewContext);
     };
+  }
+
+  #noteRunning(link: TaskLink): void {
+    const { services } = this;
+    const { callee, task } = this.about;
+    const { caller } = this.delivery;
+    const cancel = (action: string): Promise<void> =>
+      cancelUpstream(services, caller, { callee, task, link, action });
+    const isRunning = link.upstreamTask !== undefined && !hasEnded(link.state);
+    services.runningTasks.note(task, isRunning ? { owner: caller.actor, callee, cancel } : undefined);
   }
 
   #impossible(): Refusal {

@@ -1,10 +1,12 @@
 import { declaredExtensions, requiredExtensions } from '../../../protocols/a2a/card.ts';
 import { unsupported } from '../../../protocols/a2a/errors.ts';
+import { imitatesBlock, withIdentityPart } from '../../../protocols/a2a/identity-part.ts';
 import type { Call } from '../../../protocols/a2a/inward.ts';
 import { type Message, partFor, valueOfParts } from '../../../protocols/a2a/message.ts';
 import { readSend, type SendParams } from '../../../protocols/a2a/request.ts';
 import { hasEnded } from '../../../protocols/a2a/states.ts';
 import type { Delegate } from '../../../rules/action.ts';
+import { UNSTAINED } from '../../../rules/label.ts';
 import { parseNarrowing } from '../../../rules/policy/narrowing.ts';
 import type { Agent } from '../../../rules/policy/policy.ts';
 import { referencesIn } from '../../../rules/reference.ts';
@@ -61,6 +63,7 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
           narrowing: narrow === undefined ? undefined : parseNarrowing(narrow),
           bytes: request.body.length,
           references: referencesIn(params),
+          hasLookAlike: each.agents.get(name)?.mesh.identityBlock && imitatesBlock(message.parts),
           content: merged(params, { message: { ...message, messageId: undefined }, narrow }),
           value: each.agents.get(caller.actor.name)?.calls.get(name)?.takes && valueOfParts(message.parts),
         },
@@ -96,6 +99,17 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
     related,
     state: undefined,
   });
+  const introduced = (parts: JsonObject[]): JsonObject[] => {
+    const label = verdict.label ?? UNSTAINED;
+    const speaker = {
+      sender: caller.actor.name,
+      signature: 'verified by the gateway',
+      label,
+      session: delivery.session,
+      task,
+    };
+    return withIdentityPart(speaker, parts, pipeline.environment.random(12).toString('hex'));
+  };
   const prepare = async (): Promise<SendParams> => {
     if (link.replica !== undefined) await agents.replicaAt(callee, link.replica).checkPin();
     if (registration) await services.outbox.add(await registration.challenge(policy));
@@ -104,6 +118,7 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
     const referenceTaskIds = related.size > 0 ? [...related.keys()] : undefined;
     return merged(base, {
       message: merged(base.message, {
+        parts: callee.mesh.identityBlock ? introduced(base.message.parts) : base.message.parts,
         taskId: link.upstreamTask,
         contextId: message.contextId && link.upstreamContext,
         referenceTaskIds,

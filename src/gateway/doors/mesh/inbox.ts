@@ -79,6 +79,15 @@ export const acknowledge: Handle = async (visit) => {
   return jsonResponse({});
 };
 
+/** For mail that its recipient could not verify. It stays in the conversation's history. */
+export const setAside: Handle = async (visit) => {
+  const { item } = readBody(visit, z.strictObject({ item: id }));
+  await visit.services.pipeline.admit(visit.caller, () => ({
+    action: { kind: 'mailbox', step: 'set-aside', item },
+  }));
+  return jsonResponse({});
+};
+
 export const readHistory: Handle = async (visit) => {
   const { reader } = visit.services;
   const { name, session = '' } = visit.caller.actor;

@@ -66,10 +66,10 @@ export const sendMail: Handle = async (visit) => {
     task: mailId,
     freshId: mailId,
     isNewTask: true,
+    hasLookAlike: hasLookAlike(typeof body === 'string' ? body : writeJson(body ?? '')),
     mail: {
       kind,
       isSealed: sealed !== undefined,
-      hasLookAlike: hasLookAlike(typeof body === 'string' ? body : writeJson(body ?? '')),
       award,
     },
     narrowing: { ...parseNarrowing({}), ttlMs },

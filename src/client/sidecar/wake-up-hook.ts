@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Cancellation } from '../../transport/cancellation.ts';
+import { discard } from '../../transport/message.ts';
+import { LIMITS } from '../../wire/limits.ts';
+import { Refusal, type Report } from '../../wire/refusal.ts';
+import type { Connection } from '../connection.ts';
+import { Inbox, type Mail } from '../mesh/inbox.ts';
+import type { Turns } from './turns.ts';
+
+const RETRY_MS = 1000;
+/** Long enough to wait for the agent's turn and then for its answer, so that mail does not come again meanwhile. */
+const LEASE_MS = LIMITS.sidecarWaitMs + LIMITS.upstreamSilenceMs;
+
+/** Posts each piece of mail to the agent, as the text that a model gets. Gives the function that ends this. */
+export function startWakeUpHook(
+  address: string,
+  connection: Connection,
+  turns: Turns,
+  report: Report,
+): () => void {
+  const { origin, pathname, search } = new URL(address);
+  const { name } = connection;
+  const inbox = new Inbox(connection);
+  let cancellation = new Cancellation();
+  let isOver = false;
+
+  async function post({ id, session, grant, text }: Mail): Promise<void> {
+    const headers = { 'content-type': 'text/plain; charset=utf-8' };
+    const request = { method: 'POST', target: pathname + search, headers, body: Buffer.from(text) };
+    const signature = await connection.channel.sign(name, request, { session, grant, action: id });
+    const to = { origin, name, timeoutMs: LIMITS.upstreamSilenceMs };
+    const response = await connection.http.send(
+      to,
+      { ...request, headers: { ...headers, ...signature } },
+      cancellation,
+    );
+    discard(response);
+    if (response.status >= 300)
+      throw new Refusal('upstream_failed', `${name} answered a wake-up with HTTP ${response.status}.`);
+  }
+
+  async function wakeOnce(): Promise<void> {
+    cancellation = new Cancellation();
+    const mail = await inbox.receive({ waitMs: LIMITS.meshWaitMs, leaseMs: LEASE_MS }, cancellation);
+    if (!mail) return;
+    const { session, grant, author } = mail;
+    const work = { session, grant, caller: author, timeoutMs: LIMITS.upstreamSilenceMs };
+    const endTurn = grant === undefined ? undefined : await turns.take(work, cancellation);
+    await post(mail).finally(endTurn);
+    await mail.acknowledge();
+  }
+
+  void (async () => {
+    while (!isOver) {
+      await wakeOnce().catch((error: unknown) => {
+        if (!isOver) report(error);
+        return sleep(RETRY_MS, undefined, { ref: false });
+      });
+    }
+  })();
+  return () => {
+    isOver = true;
+    cancellation.cancel(new Refusal('cancelled', 'The sidecar has ended.'));
+  };
+}
