@@ -15,7 +15,7 @@ async function session(agent = 'coder') {
   const { id } = await parties.alice.openSession(agent);
   const client = await toolClient(serverUrl(), parties[agent].session(id).fetch);
   project.defer(() => client.close());
-  return (tool, command, more = {}) => callTool(client, tool, { command, ...more });
+  return Object.assign((tool, command, more = {}) => callTool(client, tool, { command, ...more }), { id });
 }
 const exists = (name) => existsSync(project.path(name));
 
@@ -169,4 +169,34 @@ test('a stdio server can run in the sandbox, and its answers have the labels of 
   const { pid, env } = JSON.parse(await (await session())('boxed__process'));
   expect([pid < 10, env.HOME]).toEqual([true, '/tmp']);
   expect(await (await session())('nosy__process')).toContain('not_cleared');
+});
+
+test('`explain` and an approval in advance judge a command as the call does', async () => {
+  const call = await session();
+  const about = (args) => [
+    '--session',
+    call.id,
+    '--agent=coder',
+    '--target=shell.run',
+    '--args',
+    JSON.stringify(args),
+  ];
+  const approve = (command) => project.run('approve', ...about({ command }), '--label=medium,internal');
+  const piped = 'cat src/main.txt | cat';
+  const explained = await Promise.all(
+    ['cat src/main.txt', 'mkdir build/made', piped].map((command) =>
+      project.json('explain', ...about({ command })),
+    ),
+  );
+  expect(explained.map(({ outcome, refusal }) => [outcome, refusal?.code])).toEqual([
+    ['allowed', undefined],
+    ['refused', 'command_denied'],
+    ['refused', 'approval_required'],
+  ]);
+  expect(await approve('mkdir build/made')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('command_denied'),
+  });
+  expect((await approve(piped)).code).toBe(0);
+  expect(await call('shell__run', piped)).toBe('source');
 });

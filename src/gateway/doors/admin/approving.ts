@@ -8,7 +8,7 @@ import { jsonResponse } from '../../../transport/message.ts';
 import { newId } from '../../../wire/environment.ts';
 import { isObject, parseJson } from '../../../wire/json.ts';
 import { Refusal } from '../../../wire/refusal.ts';
-import { resolveCall } from '../../resolve-call.ts';
+import { resolveFully } from '../../resolve-call.ts';
 import type { Handle } from '../door.ts';
 import { id } from './input.ts';
 import { readSigned } from './signed.ts';
@@ -19,6 +19,7 @@ export const answerApproval: Handle = async (visit) => {
   const [said, statement] = readSigned(visit, 'firebreak-approval', answer);
   const action: AnswerApproval = { kind: 'approve', ...said, statement };
   await visit.services.pipeline.admit(visit.caller, () => ({ action }));
+  visit.services.bells.ring(said.id);
   return jsonResponse({ id: said.id, answer: said.answer });
 };
 
@@ -55,7 +56,7 @@ export const approveInAdvance: Handle = async (visit) => {
     const [server, tool] = splitToolId(target);
     // Resolved as the call itself will be, so that a relative path means the same file.
     const call =
-      exact && (await resolveCall(policy, { server, tool, args: exact, bytes: 0 }, async () => new Map()));
+      exact && (await resolveFully(policy, { server, tool, args: exact, bytes: 0 }, async () => new Map()));
     return {
       action: {
         kind: 'preapprove',
@@ -64,10 +65,12 @@ export const approveInAdvance: Handle = async (visit) => {
         actor: agent,
         target,
         label,
-        fingerprint: call && fingerprint(target, call.args),
+        fingerprint: call && fingerprint(target, call.action.args),
         where: where && compilePermit(where),
         statement,
       },
+      // No approval lifts this. A path that is missing may yet be made.
+      obstacle: call?.obstacle?.code === 'not_found' ? undefined : call?.obstacle,
     };
   });
   return jsonResponse({ id: approval, answer: exact ? 'once' : 'scope' });

@@ -13,7 +13,8 @@ import { jsonResponse } from '../../../transport/message.ts';
 import { newId } from '../../../wire/environment.ts';
 import { isObject, type JsonObject } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
-import { resolveCall } from '../../resolve-call.ts';
+import type { Refusal } from '../../../wire/refusal.ts';
+import { resolveFully } from '../../resolve-call.ts';
 import { rows } from '../../rows.ts';
 import type { Entry } from '../../trace/records.ts';
 import type { Handle, Visit } from '../door.ts';
@@ -57,7 +58,7 @@ export const explainImagined: Handle = async (visit) => {
   const { session, agent, target, args } = readInput(visit, imagined);
   const { pipeline, reader } = visit.services;
   const { source } = pipeline.policies.current;
-  const action = await actionOn(visit, target, args);
+  const { action, obstacle } = await actionOn(visit, target, args);
   const grants = await reader.scan<Grant>(withPrefix(keys.grant(session, '')), LIMITS.openTasks + 1);
   const grant = grants.findLast(([, { holder }]) => holder === agent)?.[1].id;
   const actor: Actor = { name: agent, role: 'agent', session, grant, keyScopes: [] };
@@ -73,10 +74,11 @@ export const explainImagined: Handle = async (visit) => {
       const verdict = decide(policy, draft, actor, action, now);
       const plain = decide({ ...policy, principals }, draft, actor, action, now);
       const ruling = rulingOn(policy, draft, actor, action, now);
+      const isRuledOut = verdict.outcome !== 'allow';
+      const refusal = isRuledOut && plain.outcome !== 'allow' ? plain.refusal : obstacle;
       return {
-        outcome: verdict.outcome === 'allow' ? 'allowed' : 'refused',
-        refusal:
-          verdict.outcome === 'allow' || plain.outcome === 'allow' ? undefined : plain.refusal.toJSON(),
+        outcome: isRuledOut || obstacle ? 'refused' : 'allowed',
+        refusal: refusal?.toJSON(),
         label: ruling?.label,
         rules: viewsOf(ruling, source.text),
         provenance: provenanceOf(policy, draft, agent, session, now),
@@ -90,10 +92,10 @@ async function actionOn(
   { services: { pipeline } }: Visit,
   target: string,
   args: JsonObject,
-): Promise<Call | Delegate> {
+): Promise<{ action: Call | Delegate; obstacle?: Refusal | undefined }> {
   if (target.includes('.')) {
     const [server, tool] = splitToolId(target);
-    return resolveCall(
+    return resolveFully(
       pipeline.policies.current.policy,
       { server, tool, args, bytes: 0 },
       async () => new Map(),
@@ -105,7 +107,7 @@ async function actionOn(
   const way = hasHandoffs(policy)
     ? { isHandoff: true }
     : { mail: { kind: 'work', isSealed: false } as const };
-  return {
+  const action: Delegate = {
     kind: 'delegate',
     callee: target,
     task,
@@ -116,6 +118,7 @@ async function actionOn(
     value: args,
     ...(policy.agents.get(target)?.url === undefined && way),
   };
+  return { action };
 }
 
 function viewsOf(ruling: Ruling | undefined, policyText: string): RuleView[] {
