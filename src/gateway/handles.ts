@@ -6,6 +6,7 @@ import type { Caller } from './caller.ts';
 /** A server's tokens are good only for the caller that was given them, in that session. These rows say who was. */
 
 export interface TaskRow {
+  readonly id: string;
   readonly tool: string;
   /** As JSON, so that numbers stay exact. */
   readonly args: string;
@@ -15,8 +16,14 @@ function keyOf({ actor }: Caller, parts: readonly JsonObject[string][]): string 
   return `${ownedBy(actor.session ?? '')}handle/${actor.name}/${digest(JSON.stringify(parts))}`;
 }
 
+function tasksAt(caller: Caller, server: string): string {
+  return `${keyOf(caller, ['tasks', server])}/`;
+}
+
 export const handles = {
-  task: (caller: Caller, server: string, id: string): Key<TaskRow> => keyOf(caller, ['task', server, id]),
+  /** What the keys of a caller's tasks at one server begin with. */
+  tasksAt,
+  task: (caller: Caller, server: string, id: string): Key<TaskRow> => tasksAt(caller, server) + digest(id),
   /** The state that came with a server's questions about this very call. */
   state: (
     caller: Caller,

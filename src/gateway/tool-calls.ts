@@ -147,6 +147,7 @@ export class ToolCalls {
         draft.set(handles.state(caller, errand, questions.requestState), true);
       if (task !== undefined)
         draft.set(handles.task(caller, errand.server, task), {
+          id: task,
           tool: errand.tool,
           args: writeJson(errand.args),
         });

@@ -110,6 +110,8 @@ test('a task gives the same result, and only to the session that began it', asyn
     const { taskId } = (await ask(client, 'tools/call', begin)).task;
     expect((await ask(client, 'tasks/get', { taskId })).taskId).toBe(taskId);
     expect((await ask(stranger, 'tasks/get', { taskId })).message).toContain('task_not_found');
+    expect((await ask(client, 'tasks/list', {})).tasks).toMatchObject([{ taskId }]);
+    expect(await ask(stranger, 'tasks/list', {})).toEqual({ tasks: [] });
     return (await ask(client, 'tasks/result', { taskId })).content;
   };
   const [expected, got] = await Promise.all([run(direct), run(through)]);

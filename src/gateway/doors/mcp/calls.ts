@@ -9,15 +9,16 @@ import { FACETS, isFacet, PROMPTS } from '../../../rules/policy/facets.ts';
 import { isHook, type Server } from '../../../rules/policy/policy.ts';
 import { fitsPermit, permitsFor } from '../../../rules/scope.ts';
 import { outsideCeiling } from '../../../rules/situation.ts';
+import { withPrefix } from '../../../store/store.ts';
 import { isObject, type Json, type JsonObject, parseJson } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import type { Caller } from '../../caller.ts';
-import { handles } from '../../handles.ts';
+import { handles, type TaskRow } from '../../handles.ts';
 import type { Errand } from '../../tool-calls.ts';
 import type { Replies } from '../../upstream/upstream.ts';
 import { aboutIn } from './list.ts';
-import { type McpRequest, partOf, type View, viewOf } from './request.ts';
+import { browse, type McpRequest, partOf, type View, viewOf } from './request.ts';
 
 /** Each request that reaches a server, as the call that it is judged as. Nothing else of it is passed on. */
 
@@ -157,8 +158,32 @@ export async function followTask(request: McpRequest): Promise<RpcOutcome> {
   const taskId = text(params.taskId, 'taskId');
   const row = await services.reader.fetch(handles.task(caller, server, taskId));
   if (!row) throw withRpcCode('task_not_found', RPC_CODES.invalidParams, 'Task not found.');
-  const args = parseJson(row.args) as JsonObject;
-  return ask(request, { server, tool: row.tool, args, follows: 'poll', params: () => ({ taskId }) });
+  return ask(request, pollOf(server, row));
+}
+
+function pollOf(server: string, { id: taskId, tool, args }: TaskRow): Asking {
+  return { server, tool, args: parseJson(args) as JsonObject, follows: 'poll', params: () => ({ taskId }) };
+}
+
+/** The server's own list holds everyone's tasks. So the caller's are got one by one, and each is judged. */
+export async function listTasks(request: McpRequest): Promise<JsonObject> {
+  const { services, caller, params, only: server, client } = request;
+  if (server === undefined) throw unknownMethod(client);
+  const { cursor } = params;
+  if (cursor !== undefined && !/^[\w-]{43}$/.test(text(cursor, 'cursor')))
+    throw withRpcCode('malformed', RPC_CODES.invalidParams, '`cursor` is not one that this list gave.');
+  await browse(request);
+  const prefix = handles.tasksAt(caller, server);
+  const range = withPrefix(prefix, cursor === undefined ? undefined : prefix + cursor);
+  const page = await services.reader.scan<TaskRow>(range, LIMITS.itemsPerPage);
+  const getting = { ...request, method: 'tasks/get' };
+  const outcomes = await Promise.all(
+    page.map(([, row], index) => ask(getting, pollOf(server, row), partOf(caller, index))),
+  );
+  // A task that the server has forgotten, or whose state is withheld, is left out.
+  const tasks = outcomes.flatMap((outcome) => ('result' in outcome ? [outcome.result] : []));
+  const isFull = page.length === LIMITS.itemsPerPage;
+  return { tasks, nextCursor: isFull ? page.at(-1)?.[0].slice(prefix.length) : undefined };
 }
 
 function repliesIn({ inputResponses, requestState }: JsonObject): Replies | undefined {

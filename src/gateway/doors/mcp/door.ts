@@ -9,7 +9,15 @@ import { newId } from '../../../wire/environment.ts';
 import { type JsonObject, own } from '../../../wire/json.ts';
 import { asRefusal, Refusal } from '../../../wire/refusal.ts';
 import type { Handle, Visit } from '../door.ts';
-import { callTool, complete, followTask, getPrompt, listResources, readResource } from './calls.ts';
+import {
+  callTool,
+  complete,
+  followTask,
+  getPrompt,
+  listResources,
+  listTasks,
+  readResource,
+} from './calls.ts';
 import type { Conversation } from './conversations.ts';
 import { introduce, listPrompts, listTemplates, listTools } from './list.ts';
 import { hubOf, listen, openStream, subscribe, unsubscribe } from './listening.ts';
@@ -54,6 +62,7 @@ const METHODS: Readonly<Record<'modern' | 'legacy', Readonly<Record<string, Meth
     'resources/subscribe': subscribe,
     'resources/unsubscribe': unsubscribe,
     'tasks/result': followTask,
+    'tasks/list': giving(listTasks),
   },
 };
 

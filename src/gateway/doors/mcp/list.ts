@@ -89,7 +89,9 @@ export async function introduce(request: McpRequest): Promise<JsonObject> {
       : undefined,
     completions: tools.some(({ name }) => name === FACETS.complete) ? {} : undefined,
     tasks:
-      tasks === 'legacy' && !client.isModern ? { cancel: {}, requests: { tools: { call: {} } } } : undefined,
+      tasks === 'legacy' && !client.isModern
+        ? { list: {}, cancel: {}, requests: { tools: { call: {} } } }
+        : undefined,
     extensions: tasks === 'modern' && client.isModern ? { [TASKS_EXTENSION]: {} } : undefined,
   };
   const instructions = abouts
