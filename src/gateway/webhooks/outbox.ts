@@ -112,7 +112,11 @@ export class Outbox {
     const { policy } = this.pipeline.policies.current;
     const { actor, callee } = row;
     const verdict = decide(policy, draft, actor, { kind: 'follow', callee, task, isCancel: false }, now);
-    if (verdict.outcome !== 'allow') return void postpone(draft, queue, now);
+    if (verdict.outcome !== 'allow') {
+      // A stop uses up no tries, or a long pause would lose what it holds back.
+      if (verdict.refusal.rule !== 'stops') postpone(draft, queue, now);
+      return undefined;
+    }
     draft.set(pushRows.queue(key), { ...queue, dueAt: now + LEASE_MS });
     return { queue, to: { policy, actor, callee, task, hook } };
   }
