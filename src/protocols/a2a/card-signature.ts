@@ -10,7 +10,7 @@ import {
   writeChain,
 } from '../../wire/certificate.ts';
 import { type Signer, verifyingKey } from '../../wire/crypto.ts';
-import { isObject, type JsonObject, scalarText } from '../../wire/json.ts';
+import { isObject, type JsonObject, scalarText, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 
@@ -21,13 +21,26 @@ import { Refusal } from '../../wire/refusal.ts';
 
 const encode = (text: string): string => Buffer.from(text).toString('base64url');
 
-function wholeForm({ signatures: _signatures, ...rest }: JsonObject): string {
-  return encode(canonicalize(rest) ?? '');
+/** Nothing if the document has no such form. Both forms take every number as a double. */
+function formOf(document: JsonObject, write: (plain: AgentCard) => string | undefined): string[] {
+  try {
+    const { signatures: _signatures, ...plain } = JSON.parse(writeJson(document));
+    return [encode(write(plain) ?? '')];
+  } catch {
+    return [];
+  }
 }
 
 async function bothForms(card: JsonObject): Promise<string[]> {
   const { canonicalizeAgentCard } = await import('@a2a-js/sdk');
-  return [...new Set([encode(canonicalizeAgentCard(card as unknown as AgentCard)), wholeForm(card)])];
+  return [...new Set([...formOf(card, canonicalizeAgentCard), ...formOf(card, canonicalize)])];
+}
+
+/** RFC 8785 has no form for half a character, such as a cut-off emoji, or for a number beyond a double. */
+function signable(card: JsonObject): JsonObject {
+  const text = JSON.stringify(JSON.parse(writeJson(card)));
+  // Only half characters are written as such escapes.
+  return JSON.parse(text.replace(/\\(\\|ud[89a-f]..)/g, (found) => (found === '\\\\' ? found : '\uFFFD')));
 }
 
 function signaturesOf({ signatures }: JsonObject): { protected: string; signature: string }[] {
@@ -40,7 +53,7 @@ function signaturesOf({ signatures }: JsonObject): { protected: string; signatur
 /** Only the registered key counts. A key that the card names or links to is never looked at. */
 export async function isSignedWith(card: JsonObject, key: KeyObject): Promise<boolean> {
   const { flattenedVerify } = await import('jose');
-  const forms = await bothForms(card).catch(() => [wholeForm(card)]);
+  const forms = await bothForms(card);
   const attempts = signaturesOf(card).flatMap((signature) =>
     forms.map((payload) => flattenedVerify({ ...signature, payload }, key)),
   );
@@ -63,11 +76,12 @@ function signForms(document: JsonObject, forms: readonly string[], key: CardSign
 }
 
 export async function signCard(card: JsonObject, key: CardSigner): Promise<JsonObject> {
-  return signForms(card, await bothForms(card), key);
+  const published = signable(card);
+  return signForms(published, await bothForms(published), key);
 }
 
 export function signRegistry(registry: JsonObject, key: CardSigner): JsonObject {
-  return signForms(registry, [wholeForm(registry)], key);
+  return signForms(signable(registry), formOf(signable(registry), canonicalize), key);
 }
 
 /** The key that a signature's `kid` stands for, if it is certified under this root and in date. */
@@ -79,7 +93,7 @@ export function cardSignerOf(kid: string, rootKey: string, now: number): Certifi
 
 /** For a card or registry: every field must be covered by a signature of a gateway under this root. */
 export function checkSignedByGateway(document: JsonObject, rootKey: string, now: number): void {
-  const form = wholeForm(document);
+  const [form] = formOf(document, canonicalize);
   const isGood = ({ protected: header, signature }: { protected: string; signature: string }): boolean => {
     try {
       const key = cardSignerOf(JSON.parse(Buffer.from(header, 'base64url').toString()).kid, rootKey, now);
@@ -92,6 +106,6 @@ export function checkSignedByGateway(document: JsonObject, rootKey: string, now:
       return false;
     }
   };
-  if (!signaturesOf(document).some(isGood))
+  if (form === undefined || !signaturesOf(document).some(isGood))
     throw new Refusal('bad_answer', 'The card is not signed by the gateway.');
 }
