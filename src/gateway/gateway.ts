@@ -19,6 +19,7 @@ import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { asRefusal, Refusal, type RefusalCode, type Report } from '../wire/refusal.ts';
+import { APPROVALS_BELL } from './approvals/waiting.ts';
 import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
 import { Sequencer } from './audit/sequencer.ts';
@@ -80,7 +81,10 @@ export class Gateway implements Service {
     const ledger = new Ledger(store, dataKey, environment, report);
     const recorder = new Recorder(dataKey, environment);
     const webhook = new ApprovalWebhook(ledger, ring, send, variables);
-    const pipeline = new Pipeline(ledger, new Policies(ledger, host), recorder, environment, (...asked) => {
+    const bells = new Bells(environment, store.topics);
+    const policies = new Policies(ledger, host);
+    const pipeline = new Pipeline(ledger, policies, recorder, environment, bells, (...asked) => {
+      bells.ring(APPROVALS_BELL);
       webhook.announce(...asked).catch(report);
     });
     pipeline.onTripped = (policy, actor) =>
@@ -95,7 +99,6 @@ export class Gateway implements Service {
     });
     pipeline.policies.onChange((policy) => void servers.closeUnused(policy).catch(report));
 
-    const bells = new Bells(environment);
     this.report = report;
     this.janitor = new Janitor(ledger, environment);
     this.#ledger = ledger;

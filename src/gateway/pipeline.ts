@@ -28,6 +28,7 @@ import type { Caller } from './caller.ts';
 import { Delivery, inDoubt, judgeAnswer, type Returning } from './delivery.ts';
 import type { Leases } from './leases.ts';
 import type { Ledger, Outcome } from './ledger.ts';
+import type { Bells } from './mesh/bells.ts';
 import type { Edition, Policies } from './policies.ts';
 import { rows } from './rows.ts';
 
@@ -82,6 +83,7 @@ export class Pipeline {
     readonly policies: Policies,
     private readonly recorder: Recorder,
     readonly environment: Environment,
+    private readonly bells: Bells,
     private readonly onAsked: (policy: Policy, session: string, approval: string) => void,
   ) {}
 
@@ -153,7 +155,7 @@ export class Pipeline {
       const id = error instanceof Refusal ? error.details.approval : undefined;
       if (id === undefined) throw error;
       const { approvals } = this.policies.current.policy;
-      if (!(await awaitAnswer(this.ledger, this.environment, caller, id, approvals))) throw error;
+      if (!(await awaitAnswer(this.ledger, this.bells, this.environment, caller, id, approvals))) throw error;
       caller.hasWaited = true;
       return attempt();
     });

@@ -8,12 +8,13 @@ const POLL_MS = 1000;
 export async function watchAlerts(
   { pool, schema }: Database,
   listener: () => void,
+  hear: (payload: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
   let seen: number | undefined;
   const pause = (): Promise<void> => sleep(POLL_MS, undefined, { signal });
   const listen = async (client: pg.PoolClient): Promise<never> => {
-    client.on('notification', () => signal.aborted || listener());
+    client.on('notification', ({ payload }) => signal.aborted || (payload ? hear(payload) : listener()));
     await client.query(`LISTEN ${pg.escapeIdentifier(schema)}`);
     for (;;) {
       const { rows } = await client.query<{ alerts: number }>('SELECT alerts FROM head');

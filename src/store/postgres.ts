@@ -4,6 +4,7 @@ import { Refusal } from '../wire/refusal.ts';
 import { escapeKey, unescapeKey } from './postgres-keys.ts';
 import { connectTo, type Database, orClose, withClient } from './postgres-pool.ts';
 import { migrate } from './postgres-schema.ts';
+import { PostgresTopics } from './postgres-topics.ts';
 import { watchAlerts } from './postgres-watch.ts';
 import type { Commit, Expiry, KeyedRow, LogEntry, Range, Store, StoredRow } from './store.ts';
 
@@ -35,10 +36,13 @@ interface Turn {
  * has been decided again. Otherwise the winner, whose cache is fresh, would win every time on a busy session.
  */
 export class PostgresStore implements Store {
+  readonly topics: PostgresTopics;
   readonly #closing = new AbortController();
   #turn: Turn | undefined;
 
-  private constructor(private readonly database: Database) {}
+  private constructor(private readonly database: Database) {
+    this.topics = new PostgresTopics(database);
+  }
 
   static async open(location: string): Promise<PostgresStore> {
     const database = connectTo(location);
@@ -113,7 +117,8 @@ export class PostgresStore implements Store {
 
   watch(listener: () => void): () => void {
     const stopping = new AbortController();
-    void watchAlerts(this.database, listener, AbortSignal.any([stopping.signal, this.#closing.signal]));
+    const signal = AbortSignal.any([stopping.signal, this.#closing.signal]);
+    void watchAlerts(this.database, listener, (payload) => this.topics.hear(payload), signal);
     return () => stopping.abort();
   }
 

@@ -23,10 +23,20 @@ export interface Store {
   /** Calls the listener soon after another gateway's urgent commit, and perhaps at other times. */
   watch(listener: () => void): () => void;
 
+  /** Only a store that gateways share has these. */
+  readonly topics?: Topics;
+
   /** Frees rows, or the facts beside log entries, that no decision depends on any longer. */
   expire(expiry: Expiry): Promise<void>;
 
   close(): Promise<void>;
+}
+
+/** Hints between gateways that something is worth a look. One may be lost, so those who wait also poll. */
+export interface Topics {
+  tell(topic: string): void;
+  /** Is called with what other gateways tell, while the store is watched. */
+  onTold: ((topic: string) => void) | undefined;
 }
 
 /** The version of a row that does not exist. */

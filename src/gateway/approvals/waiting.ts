@@ -1,14 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { liveApprovals } from '../../rules/approvals/approval.ts';
 import type { ApprovalSettings } from '../../rules/policy/policy.ts';
 import type { Environment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Caller } from '../caller.ts';
 import type { Ledger } from '../ledger.ts';
+import type { Bells } from '../mesh/bells.ts';
 import { rows } from '../rows.ts';
 
-/** The answer may be given at another gateway, so the store is asked. Waiting approvals are few. */
+/** A bell can be missed, so the store is asked too. Waiting approvals are few. */
 export const POLL_MS = 200;
+/** Rings when an approval is asked for. Its answer rings under its own id. */
+export const APPROVALS_BELL = 'approvals';
 
 /**
  * Holds a call back until its approval is answered, and tells whether it was. While no one who could answer
@@ -16,6 +18,7 @@ export const POLL_MS = 200;
  */
 export async function awaitAnswer(
   ledger: Ledger,
+  bells: Bells,
   environment: Environment,
   { actor, cancellation }: Caller,
   id: string,
@@ -23,7 +26,7 @@ export async function awaitAnswer(
 ): Promise<boolean> {
   let patienceMs = webhook ? waitMs : Math.min(waitMs, LIMITS.unwatchedWaitMs);
   for (let waitedMs = 0; waitedMs < patienceMs; waitedMs += POLL_MS) {
-    await sleep(POLL_MS);
+    await bells.next(id, POLL_MS);
     if (cancellation.reason) return false;
     const now = environment.now();
     const { approval, watchedAt } = await ledger.transact({

@@ -1,21 +1,52 @@
 import { EventEmitter } from 'node:events';
+import type { Topics } from '../../store/store.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
+import { digest } from '../../wire/digest.ts';
 import type { Environment } from '../../wire/environment.ts';
 
-/** Another gateway's writes ring no bell here. */
+/** Word from another gateway can be lost. */
 const LOOK_AGAIN_MS = 1000;
 
-/** Wakes requests that wait for mail, an entry or a stop. */
+/** Wakes requests that wait for mail, an entry, an approval or a stop, at every gateway. */
 export class Bells {
   readonly #emitter = new EventEmitter().setMaxListeners(0);
   #isClosed = false;
   /** Is told of new mail, for a recipient that holds no request open. */
   onMail: ((to: string, item: string) => void) | undefined;
 
-  constructor(private readonly environment: Environment) {}
+  constructor(
+    private readonly environment: Environment,
+    private readonly others?: Topics,
+  ) {
+    if (others) others.onTold = (bell) => this.#emitter.emit(bell);
+  }
 
+  /** A topic can hold a caller's text, of any length, so its digest names the bell. */
   ring(topic: string): void {
-    this.#emitter.emit(topic);
+    const bell = digest(topic);
+    this.#emitter.emit(bell);
+    this.others?.tell(bell);
+  }
+
+  /** Resolves at the next ring, or after this time. */
+  async next(topic: string, waitMs: number): Promise<void> {
+    const { rung, forget } = this.#listen(topic, waitMs);
+    await rung.finally(forget);
+  }
+
+  #listen(topic: string, waitMs: number): { rung: Promise<void>; forget(): void } {
+    const bell = digest(topic);
+    let wake = (): void => undefined;
+    const rung = new Promise<void>((resolve) => {
+      wake = resolve;
+    });
+    const timer = setTimeout(wake, Math.max(0, waitMs));
+    this.#emitter.on(bell, wake);
+    const forget = (): void => {
+      clearTimeout(timer);
+      this.#emitter.off(bell, wake);
+    };
+    return { rung, forget };
   }
 
   /** Looks until something is found, the time is up or the caller has gone. */
@@ -27,20 +58,14 @@ export class Bells {
   ): Promise<T | undefined> {
     const end = this.environment.now() + waitMs;
     for (;;) {
-      let wake = (): void => undefined;
-      const rung = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
-      const timer = setTimeout(wake, Math.max(0, Math.min(LOOK_AGAIN_MS, end - this.environment.now())));
-      this.#emitter.on(topic, wake);
+      const { rung, forget } = this.#listen(topic, Math.min(LOOK_AGAIN_MS, end - this.environment.now()));
       try {
         const found = await look();
         if (found !== undefined || this.environment.now() >= end) return found;
         await rung;
         if (this.#isClosed || cancellation?.reason) return undefined;
       } finally {
-        clearTimeout(timer);
-        this.#emitter.off(topic, wake);
+        forget();
       }
     }
   }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { ApprovalDetail, ApprovalList, ApprovalView } from '../../../protocols/approvals.ts';
 import { type Found, findApproval, mayKnowOf } from '../../../rules/approvals/answers.ts';
@@ -17,7 +16,7 @@ import { parseJson, writeJson } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import { viewOf } from '../../approvals/view.ts';
-import { POLL_MS } from '../../approvals/waiting.ts';
+import { APPROVALS_BELL, POLL_MS } from '../../approvals/waiting.ts';
 import { rows } from '../../rows.ts';
 import type { Handle, Services } from '../door.ts';
 import { id, readInput, runCommand } from './input.ts';
@@ -41,7 +40,7 @@ export const listApprovals: Handle = async (visit) => {
     const items = await approvalsFor(principal, policy, services, session);
     const state = digest(items.map((item) => item.id + item.state).join());
     const isDue = state !== known || waitedMs >= LIMITS.watchedForMs / 2;
-    if (!isDue) await sleep(POLL_MS);
+    if (!isDue) await visit.services.bells.next(APPROVALS_BELL, POLL_MS);
     // A gateway that closes has cut the request by now, and its store may be gone.
     if (isDue || caller.cancellation.reason) return jsonResponse({ items, state } satisfies ApprovalList);
   }
