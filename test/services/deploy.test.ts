@@ -106,7 +106,7 @@ afterAll(() => project.close());
 
 test("an agent's pod is locked down, and only its sidecar has keys", () => {
   const pod = agents('StatefulSet', 'web-reader').spec.template.spec;
-  const [[sidecar], [agent]] = [pod.initContainers, pod.containers];
+  const [[, sidecar], [agent]] = [pod.initContainers, pod.containers];
   expectLockedDown(pod);
   expectKnownFlags(sidecar.args);
   expect(sidecar.args).toContain('--tls-client-ca=/etc/tls/ca.crt');
@@ -123,6 +123,29 @@ test("an agent's pod is locked down, and only its sidecar has keys", () => {
     'no',
     '$$(5)',
   ]);
+});
+
+test("a pod's first container enrols a key, with which its sidecar then acts; a restart changes nothing", async () => {
+  const [enrolment, sidecar] = agents('StatefulSet', 'lead').spec.template.spec.initContainers;
+  expect(enrolment.volumeMounts).toEqual(sidecar.volumeMounts);
+  const [admin, pod] = [new TestProject(), new TestProject()];
+  project.defer(() => pod.close().then(() => admin.close()));
+  await admin.init(POLICY.replace(/ {4}a2a:.*\n/, '').replace(/ {6}env:.*\n/, ''));
+  const gateway = await admin.start('serve');
+  const given = {
+    FIREBREAK_GATEWAY: gateway.url,
+    FIREBREAK_ENROLL_TOKEN: (await admin.json('keys', 'enroll', 'lead')).token,
+  };
+  for (const { name } of enrolment.env) if (name in given) pod.env[name] = given[name];
+  expect((await pod.json(...enrolment.args)).isNew).toBe(true);
+  expect((await pod.json(...enrolment.args)).isNew).toBe(false);
+  const { id } = await admin.json('session', 'open', 'digest');
+  const { url } = await pod.start(
+    ...sidecar.args.filter((each) => !each.startsWith('--port')),
+    '--session',
+    id,
+  );
+  expect(await (await fetch(`${url}/a2a/`)).json()).toMatchObject({ for: 'lead' });
 });
 
 test("an agent reaches only the chart's gateway and its named hosts, and only its sidecar's port is open", () => {
@@ -154,6 +177,7 @@ test('with Vault, only the sidecar has a token, and that opens only its own keys
   const pod = found('StatefulSet', 'lead').spec.template.spec;
   expect(JSON.stringify(pod.initContainers)).toContain('VAULT_TOKEN');
   expect(JSON.stringify([pod.containers, pod.volumes])).not.toMatch(/VAULT|identity/);
+  expect(pod.initContainers.map(({ name }) => name)).toEqual(['sidecar']);
   expect(found('NetworkPolicy', 'lead').spec.egress.map(({ ports }) => ports[0].port)).toEqual([
     7400, 8200, 53,
   ]);

@@ -7,7 +7,7 @@ const SIDECAR_USER = 10001;
 const AGENT_USER = 10002;
 const GROUP_MAY_READ = 0o440;
 
-/** A StatefulSet, because the sidecar's replay guard must outlive its pod. */
+/** A StatefulSet, because the sidecar's key and replay guard must outlive its pod. */
 export function workloadOf(plan: Plan, pod: Pod): object[] {
   const { name, service } = pod;
   const selector = labels('agent', name);
@@ -36,10 +36,6 @@ function podSpec(plan: Plan, pod: Pod): object {
   const secret = (suffix: string, more: object = {}): object => ({
     secret: { secretName: `${pod.name}-${suffix}`, defaultMode: GROUP_MAY_READ, ...more },
   });
-  const keys = [
-    { name: 'working-key', emptyDir: { medium: 'Memory', sizeLimit: '1Mi' } },
-    { name: 'identity', ...secret('sidecar', { items: [{ key: 'identity.json', path: 'identity.json' }] }) },
-  ];
   return {
     automountServiceAccountToken: false,
     enableServiceLinks: false,
@@ -52,15 +48,16 @@ function podSpec(plan: Plan, pod: Pod): object {
     securityContext: {
       runAsNonRoot: true,
       fsGroup: SIDECAR_USER,
+      // Otherwise each start would open the key files to the group.
+      fsGroupChangePolicy: 'OnRootMismatch',
       seccompProfile: { type: 'RuntimeDefault' },
     },
-    initContainers: [sidecar(plan, pod)],
+    initContainers: [...(plan.vault ? [] : [enrolment(plan, pod)]), sidecar(plan, pod)],
     containers: [agentContainer(pod)],
     volumes: [
       { name: 'tmp', emptyDir: { sizeLimit: '1Gi' } },
       { name: 'tls', ...secret('tls') },
       { name: 'authority', ...secret('tls', { items: [{ key: 'ca.crt', path: 'ca.crt' }] }) },
-      ...(plan.vault ? [] : keys),
     ],
   };
 }
@@ -81,8 +78,34 @@ function fromSecret(secret: string, key: string, name = key): object {
   return { name, valueFrom: { secretKeyRef: { name: secret, key } } };
 }
 
-function sidecar({ image, gatewayHost, vault }: Plan, { agent, name, service }: Pod): object {
-  const keys = `${HOME}/keys/parties/${agent.name}`;
+/** A container that runs `firebreak` with the pod's home folder. */
+function keyHolder({ image, gatewayHost }: Plan, env: readonly object[]): object {
+  return {
+    image,
+    env: [
+      { name: 'FIREBREAK_GATEWAY', value: `https://${gatewayHost}:${GATEWAY_PORT}` },
+      { name: 'FIREBREAK_TLS_CERT', value: `${TLS}/tls.crt` },
+      { name: 'FIREBREAK_TLS_KEY', value: `${TLS}/tls.key` },
+      { name: 'FIREBREAK_TLS_CA', value: `${TLS}/ca.crt` },
+      ...env,
+    ],
+    resources: { requests: { cpu: '50m', memory: '96Mi' }, limits: { memory: '512Mi' } },
+    securityContext: lockedDown(SIDECAR_USER, { type: 'RuntimeDefault' }),
+    volumeMounts: [
+      { name: 'home', mountPath: HOME },
+      { name: 'tls', mountPath: TLS, readOnly: true },
+    ],
+  };
+}
+
+/** The key is made in the pod, so no Secret holds one. At later starts this finds it, and does nothing. */
+function enrolment(plan: Plan, { name }: Pod): object {
+  const token = fromSecret(`${name}-sidecar`, 'FIREBREAK_ENROLL_TOKEN');
+  return { name: 'enroll', args: ['keys', 'enroll'], ...keyHolder(plan, [token]) };
+}
+
+function sidecar(plan: Plan, { agent, name, service }: Pod): object {
+  const { vault } = plan;
   const inbound = service && [
     `--listen=https://0.0.0.0:${service.port}`,
     `--forward=http://127.0.0.1:${AGENT_PORT}`,
@@ -95,31 +118,12 @@ function sidecar({ image, gatewayHost, vault }: Plan, { agent, name, service }: 
     { name: 'NODE_EXTRA_CA_CERTS', value: `${TLS}/ca.crt` },
     fromSecret(`${name}-sidecar`, 'VAULT_TOKEN'),
   ];
-  const inFiles = [
-    { name: 'working-key', mountPath: keys },
-    { name: 'identity', mountPath: `${keys}/identity.json`, subPath: 'identity.json', readOnly: true },
-  ];
   return {
     name: 'sidecar',
-    image,
     restartPolicy: 'Always',
     args: ['sidecar', `--as=${agent.name}`, `--port=${OUTBOUND_PORT}`, ...(inbound ?? [])],
-    env: [
-      { name: 'FIREBREAK_GATEWAY', value: `https://${gatewayHost}:${GATEWAY_PORT}` },
-      { name: 'FIREBREAK_TLS_CERT', value: `${TLS}/tls.crt` },
-      { name: 'FIREBREAK_TLS_KEY', value: `${TLS}/tls.key` },
-      { name: 'FIREBREAK_TLS_CA', value: `${TLS}/ca.crt` },
-      fromSecret(`${name}-sidecar`, 'FIREBREAK_SIDECAR_SECRET'),
-      ...(inVault ?? []),
-    ],
     startupProbe: service && { tcpSocket: { port: service.port }, periodSeconds: 1, failureThreshold: 60 },
-    resources: { requests: { cpu: '50m', memory: '96Mi' }, limits: { memory: '512Mi' } },
-    securityContext: lockedDown(SIDECAR_USER, { type: 'RuntimeDefault' }),
-    volumeMounts: [
-      { name: 'home', mountPath: HOME },
-      { name: 'tls', mountPath: TLS, readOnly: true },
-      ...(vault ? [] : inFiles),
-    ],
+    ...keyHolder(plan, [fromSecret(`${name}-sidecar`, 'FIREBREAK_SIDECAR_SECRET'), ...(inVault ?? [])]),
   };
 }
 
