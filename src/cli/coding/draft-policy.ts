@@ -50,6 +50,9 @@ const HOOK_SERVER = {
 };
 
 const SECRET_NAME = /token|key|secret|passw|auth|credential|header/i;
+const SECRET_FLAG = /^(-H|-e|--env)$/;
+/** The text beside a variable that is sure to be no credential. */
+const FRAMING = /^(authorization: ?)?((bearer|basic|token) )?\W*$/i;
 const URL_WITH_SECRET = /:\/\/[^/\s]*@|:\/\/\S*\?|:\/\/\S*\/[\w-]{24,}/;
 
 /** Writes a client's values in the policy's way, and sets aside those that may be credentials. */
@@ -73,10 +76,17 @@ class Values {
     );
   }
 
-  /** What stands around a variable, such as `Bearer`, stays. */
+  /** A variable stays, and so does a word such as `Bearer` beside it. */
   secret(wanted: string, value: string): string {
-    const written = this.plain(value);
-    if (written === '' || written.includes('${')) return written;
+    const pieces = this.plain(value).split(/(\$\{[^}]*\})/);
+    const stays = (piece: string, index: number): boolean =>
+      piece === '' || index % 2 === 1 || (pieces.length > 1 && FRAMING.test(piece));
+    return pieces
+      .map((piece, index) => (stays(piece, index) ? piece : this.#setAside(wanted, piece)))
+      .join('');
+  }
+
+  #setAside(wanted: string, written: string): string {
     let name = variableName(wanted);
     while (Object.hasOwn(this.variables, name)) name += '_';
     this.variables[name] = written;
@@ -115,22 +125,30 @@ function endpointOf(
     const address = URL_WITH_SECRET.test(url) ? values.secret(`${name}_url`, url) : values.plain(url);
     return { url: address, headers: values.all(name, headers) };
   }
-  const isSecret = (argument: string, index: number): boolean => {
-    const before = args[index - 1] ?? '';
-    const followsFlag =
-      /^-[\w-]+$/.test(before) && (SECRET_NAME.test(before) || before === '-H') && !argument.startsWith('-');
+  // Some clients take a whole command line in `command`. A path may have spaces of its own.
+  const isLine = args.length === 0 && /^[^/\\\s]+\s/.test(command.trim());
+  const [program = '', ...words] = isLine ? command.trim().split(/\s+/) : [command, ...args];
+  const write = (word: string, before: string, wanted: string): string =>
+    maySecretBeIn(word, before) ? values.secret(wanted, word) : values.plain(word);
+  const written = words.map((each, index) => write(each, words[index - 1] ?? '', `${name}_arg${index}`));
+  return { command: [write(program, '', `${name}_command`), ...written], env: values.all(name, env) };
+}
+
+/** An argument may itself be a command line, as after `sh -c`. */
+function maySecretBeIn(argument: string, preceding: string): boolean {
+  const words = [preceding, ...argument.split(/\s+/)];
+  return words.slice(1).some((word, index) => {
+    const before = words[index] ?? '';
+    const isNamed = /^-[\w-]+$/.test(before) && SECRET_NAME.test(before);
+    // `-e NAME` only hands a variable on.
+    const isSetting = SECRET_FLAG.test(before) && !/^[A-Z_\d]+$/.test(word);
     return (
-      followsFlag ||
-      SECRET_NAME.test(/^([\w-]+)=/.exec(argument)?.[1] ?? '') ||
-      URL_WITH_SECRET.test(argument)
+      ((isNamed || isSetting) && !word.startsWith('-')) ||
+      SECRET_NAME.test(/^([\w-]+)=/.exec(word)?.[1] ?? '') ||
+      /^(--env=)?[A-Z_\d]+=/.test(word) ||
+      URL_WITH_SECRET.test(word)
     );
-  };
-  // Some clients take a whole command line in `command`.
-  const program = args.length === 0 && !command.includes('/') ? command.trim().split(/\s+/) : [command];
-  const written = args.map((each, index) =>
-    isSecret(each, index) ? values.secret(`${name}_arg${index}`, each) : values.plain(each),
-  );
-  return { command: [...program.map((each) => values.plain(each)), ...written], env: values.all(name, env) };
+  });
 }
 
 function whyLeftOut({ type, command, args = [], url, disabled }: ConfiguredServer): string | undefined {
