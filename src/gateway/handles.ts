@@ -20,7 +20,11 @@ function tasksAt(caller: Caller, server: string): string {
   return `${keyOf(caller, ['tasks', server])}/`;
 }
 
+export const TASK_HOLDERS = 'task-holder/';
+
 export const handles = {
+  /** Of all the rows for one task id, the key of the newest. A server that restarts may give an id out again. */
+  holder: (server: string, id: string): Key<string> => `${TASK_HOLDERS}${server}/${digest(id)}`,
   /** What the keys of a caller's tasks at one server begin with. */
   tasksAt,
   task: (caller: Caller, server: string, id: string): Key<TaskRow> => tasksAt(caller, server) + digest(id),

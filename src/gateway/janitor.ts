@@ -4,6 +4,7 @@ import { type Key, keys, ownedBy, SESSIONS, type Session, type Write, write } fr
 import { withPrefix } from '../store/store.ts';
 import { type Environment, parseSortableTime, sortableTime } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
+import { TASK_HOLDERS } from './handles.ts';
 import type { Ledger } from './ledger.ts';
 import { type ActionRow, COMMANDS, NONCES, rows } from './rows.ts';
 
@@ -44,6 +45,9 @@ export class Janitor {
     );
     await this.#sweep<string>(APPROVAL_INDEX, async (key, session) =>
       (await this.ledger.fetch(keys.session(session))) ? [] : [write(key, undefined)],
+    );
+    await this.#sweep<Key<unknown>>(TASK_HOLDERS, async (key, task) =>
+      (await this.ledger.fetch(task)) ? [] : [write(key, undefined)],
     );
     await this.#expireFacts(cutoff);
   }

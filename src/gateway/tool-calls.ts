@@ -145,12 +145,10 @@ export class ToolCalls {
     const remember = (draft: Draft): void => {
       if (questions?.requestState !== undefined)
         draft.set(handles.state(caller, errand, questions.requestState), true);
-      if (task !== undefined)
-        draft.set(handles.task(caller, errand.server, task), {
-          id: task,
-          tool: errand.tool,
-          args: writeJson(errand.args),
-        });
+      if (task === undefined) return;
+      const key = handles.task(caller, errand.server, task);
+      draft.set(key, { id: task, tool: errand.tool, args: writeJson(errand.args) });
+      draft.set(handles.holder(errand.server, task), key);
     };
     const shown = await this.pipeline.answer(delivery, {
       content: toolContent(outcome, end.bytes),

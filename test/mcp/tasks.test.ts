@@ -88,3 +88,15 @@ test('a task is followed, answered and cancelled by its own session alone, and p
   expect(received[0]._meta['io.modelcontextprotocol/clientCapabilities']).toEqual({ extensions: TASKS });
   expect(JSON.stringify(received)).not.toContain('a secret');
 });
+
+test('an id that the server gives out again no longer opens the task to its earlier holder', async () => {
+  const [earlier, later] = [await open(), await open()];
+  const task = { taskId: 't1' };
+  await earlier('tools/call', { name: 'build' });
+  await later('tools/call', { name: 'build' });
+  const before = received.length;
+  for (const method of ['tasks/get', 'tasks/update', 'tasks/cancel'])
+    expect(await earlier(method, task)).toContain('task_not_found');
+  expect(received).toHaveLength(before);
+  expect(await later('tasks/get', task)).toContain('completed');
+});

@@ -157,12 +157,28 @@ export async function followTask(request: McpRequest): Promise<RpcOutcome> {
   if (server === undefined) throw unknownMethod(client);
   const taskId = text(params.taskId, 'taskId');
   const row = await services.reader.fetch(handles.task(caller, server, taskId));
-  if (!row) throw withRpcCode('task_not_found', RPC_CODES.invalidParams, 'Task not found.');
-  return ask(request, pollOf(server, row));
+  const outcome = row && (await poll(request, server, row));
+  if (!outcome) throw withRpcCode('task_not_found', RPC_CODES.invalidParams, 'Task not found.');
+  return outcome;
 }
 
-function pollOf(server: string, { id: taskId, tool, args }: TaskRow): Asking {
-  return { server, tool, args: parseJson(args) as JsonObject, follows: 'poll', params: () => ({ taskId }) };
+/** Nothing if the server has given the task's id to another caller, also while this one waited for its answer. */
+async function poll(
+  request: McpRequest,
+  server: string,
+  { id: taskId, tool, args }: TaskRow,
+  caller: Caller = request.caller,
+): Promise<RpcOutcome | undefined> {
+  const isHeld = async (): Promise<boolean> =>
+    (await request.services.reader.fetch(handles.holder(server, taskId))) ===
+    handles.task(caller, server, taskId);
+  if (!(await isHeld())) return undefined;
+  const outcome = await ask(
+    request,
+    { server, tool, args: parseJson(args) as JsonObject, follows: 'poll', params: () => ({ taskId }) },
+    caller,
+  );
+  return (await isHeld()) ? outcome : undefined;
 }
 
 /** The server's own list holds everyone's tasks. So the caller's are got one by one, and each is judged. */
@@ -178,10 +194,10 @@ export async function listTasks(request: McpRequest): Promise<JsonObject> {
   const page = await services.reader.scan<TaskRow>(range, LIMITS.itemsPerPage);
   const getting = { ...request, method: 'tasks/get' };
   const outcomes = await Promise.all(
-    page.map(([, row], index) => ask(getting, pollOf(server, row), partOf(caller, index))),
+    page.map(([, row], index) => poll(getting, server, row, partOf(caller, index))),
   );
   // A task that the server has forgotten, or whose state is withheld, is left out.
-  const tasks = outcomes.flatMap((outcome) => ('result' in outcome ? [outcome.result] : []));
+  const tasks = outcomes.flatMap((outcome) => (outcome && 'result' in outcome ? [outcome.result] : []));
   const isFull = page.length === LIMITS.itemsPerPage;
   return { tasks, nextCursor: isFull ? page.at(-1)?.[0].slice(prefix.length) : undefined };
 }
