@@ -122,6 +122,7 @@ export class Gateway implements Service {
       agents: new Agents(this.#channel, send, environment, variables),
       outbox: new Outbox(ledger, pipeline, new Receivers(this.#channel, environment, parts.lookUp), report),
       bells,
+      mailInHand: new Set(),
       runningTasks: new RunningTasks(ledger, recorder, environment, report),
       stopWatchers: new StopWatchers(ledger, bells, environment),
       servers,
@@ -160,7 +161,7 @@ export class Gateway implements Service {
   joinOthers(id: string): Leases {
     const { pipeline } = this.services;
     pipeline.leases = new Leases(id, this.#ledger, {
-      catchUp: () => this.catchUp(),
+      catchUp: () => this.catchUp().then(() => this.services.stopWatchers.announce()),
       cutAll: (refusal) => pipeline.cutAll(refusal),
     });
     return pipeline.leases;

@@ -5,6 +5,7 @@ import { withPrefix } from '../store/store.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Ledger } from './ledger.ts';
+import type { Hearing } from './mesh/stop-watchers.ts';
 
 const LEASES = 'lease/';
 /** How many roll calls there have been. */
@@ -16,11 +17,13 @@ interface Lease {
   readonly beat: number;
   /** The last roll call before which this gateway has broken off all that was stopped. */
   readonly answered: number;
+  /** What the agents that watch at this gateway said to that call. */
+  readonly hearing?: Hearing | undefined;
 }
 
 export interface Holder {
-  /** Breaks off the work that has been stopped. */
-  catchUp(): Promise<void>;
+  /** Breaks off the work that has been stopped, and tells the agents that watch. */
+  catchUp(): Promise<Hearing>;
   /** Breaks off all work. */
   cutAll(refusal: Refusal): void;
 }
@@ -57,8 +60,8 @@ export class Leases {
   async renew(): Promise<void> {
     const until = performance.now() + LIMITS.leaseMs;
     const roll = (await this.ledger.fetch(ROLL)) ?? 0;
-    if (roll !== this.#own.answered) await this.holder.catchUp();
-    this.#own = { beat: this.#own.beat + 1, answered: roll };
+    const hearing = roll === this.#own.answered ? this.#own.hearing : await this.holder.catchUp();
+    this.#own = { beat: this.#own.beat + 1, answered: roll, hearing };
     await this.#put(this.#own);
     this.#heldUntil = until;
     clearTimeout(this.#timer);
@@ -67,7 +70,7 @@ export class Leases {
   }
 
   /** Resolves once no gateway can still deliver what was stopped before this call. */
-  async callRoll(): Promise<RollCall> {
+  async callRoll(): Promise<{ gateways: RollCall; hearings: Hearing[] }> {
     const roll = await this.ledger.transact({
       run: (state) => {
         const next = (state.get(ROLL) ?? 0) + 1;
@@ -83,7 +86,10 @@ export class Leases {
       const waitedFor = others.filter(([, { answered }]) => answered < roll).length;
       if (waitedFor === 0 || performance.now() >= deadline) {
         const acknowledged = 1 + others.length - waitedFor;
-        return { acknowledged, lapsed: called.size - acknowledged };
+        return {
+          gateways: { acknowledged, lapsed: called.size - acknowledged },
+          hearings: others.flatMap(([, { answered, hearing }]) => (answered >= roll && hearing) || []),
+        };
       }
       await sleep(ROLL_POLL_MS);
     }

@@ -28,6 +28,8 @@ export interface Services {
   readonly trails: Trails;
   readonly agents: Agents;
   readonly bells: Bells;
+  /** Mail that a request is taking just now. Other readers pass it by, and so do not all race for one piece. */
+  readonly mailInHand: Set<string>;
   readonly runningTasks: RunningTasks;
   readonly stopWatchers: StopWatchers;
   readonly outbox: Outbox;

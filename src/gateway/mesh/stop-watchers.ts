@@ -8,6 +8,19 @@ import type { Caller } from '../caller.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Bells } from './bells.ts';
 
+/** The agents that watch and that a stop covers, by whether they confirmed it in time. */
+export interface Hearing {
+  readonly acknowledged: string[];
+  readonly silent: string[];
+}
+
+/** An agent has acknowledged only if all of its processes have. */
+export function joinHearings(hearings: readonly Hearing[]): Hearing {
+  const all = (part: keyof Hearing): string[] => [...new Set(hearings.flatMap((each) => each[part]))].sort();
+  const silent = all('silent');
+  return { acknowledged: all('acknowledged').filter((name) => !silent.includes(name)), silent };
+}
+
 interface Watcher {
   readonly actor: Actor;
   /** It has said that it stands still. */
@@ -57,7 +70,7 @@ export class StopWatchers {
     this.bells.ring('stops');
   }
 
-  async announce(): Promise<{ acknowledged: string[]; silent: string[] }> {
+  async announce(): Promise<Hearing> {
     this.wake();
     const all = [...this.#watchers];
     const stops = await Promise.all(all.map(([, { actor }]) => this.#stopOn(actor)));
@@ -68,10 +81,8 @@ export class StopWatchers {
       LIMITS.stopAcknowledgementMs,
       async () => unheard().length === 0 || undefined,
     );
-    const names = (list: typeof covered): string[] =>
-      [...new Set(list.map(([, { actor }]) => actor.name))].sort();
-    const silent = names(unheard());
-    return { acknowledged: names(covered).filter((name) => !silent.includes(name)), silent };
+    const names = (list: typeof covered): string[] => list.map(([, { actor }]) => actor.name);
+    return joinHearings([{ acknowledged: names(covered), silent: names(unheard()) }]);
   }
 
   #stopOn(actor: Actor): Promise<Refusal | undefined> {

@@ -6,6 +6,7 @@ import type { Policy } from '../../../rules/policy/policy.ts';
 import { duration } from '../../../rules/policy/terms.ts';
 import { keys, type State, type Stops } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
+import { joinHearings } from '../../mesh/stop-watchers.ts';
 import { versionOf } from '../../policies.ts';
 import { checkVariables } from '../../upstream/variables.ts';
 import type { Handle, Visit } from '../door.ts';
@@ -20,10 +21,11 @@ export const stop: Handle = async (visit) => {
   const stops = await stopsAfter(visit, { kind: 'stop', ...where, forMs });
   const { pipeline, stopWatchers } = visit.services;
   const cut = await pipeline.cutStopped();
-  const [gateways, heard] = await Promise.all([pipeline.leases?.callRoll(), stopWatchers.announce()]);
+  const [roll, here] = await Promise.all([pipeline.leases?.callRoll(), stopWatchers.announce()]);
   // What others are doing is not an agent's to see.
   if (visit.caller.actor.role === 'agent') return jsonResponse({ stops: {}, cut: 0 } satisfies StopView);
-  return jsonResponse({ stops, cut, gateways, ...heard } satisfies StopView);
+  const heard = joinHearings([here, ...(roll?.hearings ?? [])]);
+  return jsonResponse({ stops, cut, gateways: roll?.gateways, ...heard } satisfies StopView);
 };
 
 export const resume: Handle = async (visit) => {

@@ -80,17 +80,17 @@ export async function mayTake(
   { services, caller }: Visit,
   action: Take,
   chain: Chain,
-  within?: (draft: Draft) => void,
+  within?: (draft: Draft, now: number) => void,
 ): Promise<boolean> {
   try {
     const signer = verifyChain(chain, services.ring.rootKey);
     await services.pipeline.admit(caller, () => ({
       action,
-      within: (draft) => {
+      within: (draft, _verdict, now) => {
         // An item's id begins with the time at which the gateway stored it.
         const fault = signerFault(signer, parseSortableTime(action.item), draft.get(REVOCATIONS));
         if (fault) throw fault;
-        within?.(draft);
+        within?.(draft, now);
       },
     }));
     return true;

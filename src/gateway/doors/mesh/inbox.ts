@@ -21,8 +21,20 @@ async function viewOf(
   return { ...mail, contents: Object.fromEntries(await services.pipeline.contentsOf(mail.session, opened)) };
 }
 
+/** The oldest first. Pages grow, since the first piece is mostly the one that is given. */
+async function* inboxOf({ services, caller }: Visit): AsyncGenerator<Waiting> {
+  const prefix = mailKeys.waiting(caller.actor.name, '');
+  for (let size = 8, after: string | undefined; ; size *= 4) {
+    const page = await services.reader.scan<Waiting>(withPrefix(prefix, after), size);
+    for (const [, waiting] of page) yield waiting;
+    if (page.length < size) return;
+    after = page.at(-1)?.[0];
+  }
+}
+
 export const receive: Handle = async (visit) => {
   const { services, caller } = visit;
+  const { mailInHand } = services;
   const { environment } = services.pipeline;
   const input = readBody(
     visit,
@@ -40,13 +52,15 @@ export const receive: Handle = async (visit) => {
   }: Waiting): Promise<MailView | undefined> => {
     const mail = await services.reader.fetch(mailKey(session, from, name, mailId));
     if (!mail) return undefined;
-    const isTaken = await mayTake(visit, { ...takeOf(mail), inbox: { grant } }, mail.chain, (draft) => {
+    const isTaken = await mayTake(visit, { ...takeOf(mail), inbox: { grant } }, mail.chain, (draft, now) => {
       const waiting = draft.get(mailKeys.waiting(name, mailId));
       if (waiting?.deliveries !== deliveries) throw new Refusal('conflict', 'Another reader has taken it.');
+      if (now >= waiting.expiresAt) throw new Refusal('not_found', 'The mail has expired.');
+      if (environment.now() >= waiting.expiresAt) throw new Refusal('not_found', 'It has expired meanwhile.');
       draft.set(mailKeys.waiting(name, mailId), {
         ...waiting,
         deliveries: deliveries + 1,
-        dueAt: environment.now() + input.leaseMs,
+        dueAt: now + input.leaseMs,
       });
     });
     return isTaken ? { ...(await viewOf(visit, mail)), deliveries: deliveries + 1 } : undefined;
@@ -54,14 +68,13 @@ export const receive: Handle = async (visit) => {
   // Mail that is held back is tried once in a request, and keeps nothing behind it waiting.
   const tried = new Set<string>();
   const look = async (): Promise<MailView | undefined> => {
-    for (const [, waiting] of await services.reader.scan<Waiting>(
-      withPrefix(mailKeys.waiting(name, '')),
-      LIMITS.inboxItems,
-    )) {
+    for await (const waiting of inboxOf(visit)) {
       const now = environment.now();
       if (tried.has(waiting.id) || now < waiting.dueAt || now >= waiting.expiresAt) continue;
+      if (mailInHand.has(waiting.id)) continue;
       tried.add(waiting.id);
-      const mail = await deliver(waiting);
+      mailInHand.add(waiting.id);
+      const mail = await deliver(waiting).finally(() => mailInHand.delete(waiting.id));
       if (mail) return mail;
     }
     return undefined;
