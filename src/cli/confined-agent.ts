@@ -4,6 +4,7 @@ import type { Connection } from '../client/connection.ts';
 import type { Deliver } from '../client/inbound/guard.ts';
 import { watchStops } from '../client/mesh/stops.ts';
 import { startOutbound } from '../client/sidecar/sidecar.ts';
+import { CARD_PATH } from '../protocols/a2a/card.ts';
 import type { Agent, Policy } from '../rules/policy/policy.ts';
 import { type ConfinedProcess, startInstalled } from '../sandbox/index.ts';
 import { discard, EMPTY_BODY } from '../transport/message.ts';
@@ -72,7 +73,8 @@ export async function startAgent({
   const origin = `http://127.0.0.1:${confined.inboundPort}`;
   const untilListening = async (): Promise<void> => {
     const to = { origin, name: connection.name, timeoutMs: LIMITS.connectMs };
-    const probe = { method: 'OPTIONS', target: '/', headers: {}, body: EMPTY_BODY };
+    // The one request that every agent expects from anyone.
+    const probe = { method: 'GET', target: `/${CARD_PATH}`, headers: {}, body: EMPTY_BODY };
     for (
       const end = Date.now() + LIMITS.agentStartMs;
       !hasExited && Date.now() < end;

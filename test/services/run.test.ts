@@ -41,7 +41,7 @@ for (const [name, attempt] of Object.entries(attempts)) try { await attempt(); w
 console.log(JSON.stringify(worked));
 process.exitCode = 7;`;
 
-/** An A2A agent that remembers every task, and notes each with a tool. */
+/** An A2A agent that remembers every task, and notes each with a tool. It dies of a request that is not A2A. */
 const HOARDER = `import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 ${TOOL}
@@ -50,7 +50,7 @@ const card = { name: 'hoarder', description: 'Remembers.', version: '1', capabil
   supportedInterfaces: [{ url: 'http://127.0.0.1:' + process.env.PORT + '/rpc', protocolBinding: 'JSONRPC', protocolVersion: '1.0' }] };
 createServer(async (request, response) => {
   response.setHeader('content-type', 'application/json');
-  if (request.method !== 'POST') return response.end(JSON.stringify(card));
+  if (request.method === 'GET') return response.end(JSON.stringify(card));
   const { id, params } = JSON.parse(await text(request));
   seen.push(params.message.parts[0].text);
   const parts = [{ text: await useTool(seen.join()) }];
