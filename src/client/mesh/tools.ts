@@ -3,6 +3,7 @@ import { withIdentityBlock } from '../../protocols/mesh/identity-block.ts';
 import type { Item } from '../../protocols/mesh/views.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { type Json, type JsonObject, writeJson } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { Mesh } from './mesh.ts';
 
@@ -48,6 +49,11 @@ function spoken({ author, label }: Item, session: string, content: Json): string
 
 const text = z.string();
 const body = z.json().transform((value) => value as Json);
+const waitMs = z
+  .int()
+  .min(0)
+  .default(0)
+  .transform((wanted) => Math.min(wanted, LIMITS.meshWaitMs));
 const isLasting = z.boolean().default(false).describe('Outlasts the session.');
 
 export const TOOLS: Readonly<Record<string, Tool>> = {
@@ -58,7 +64,7 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
   ),
   receive_mail: tool(
     'Get your next mail. After work arrives, you act for it until you acknowledge it.',
-    { waitMs: z.int().min(0).default(0) },
+    { waitMs },
     ({ waitMs }, reach) => reach.receive(waitMs),
   ),
   acknowledge_mail: tool(
@@ -66,14 +72,26 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
     { id: text },
     ({ id }, reach) => reach.acknowledge(id),
   ),
+  mail_history: tool(
+    'Read one page of your mail with another party in this session, the oldest first.',
+    { with: text, after: text.optional().describe('The `next` of the page before.') },
+    async (page, { mesh }) => {
+      const { items, next } = await mesh.history(page.with, page.after);
+      const shown = items.map((item) => {
+        const body = 'text' in item ? item.text : `Mail from ${item.author} that you cannot open.`;
+        return `${body}\nid: ${item.id}\nstate: ${item.state}`;
+      });
+      return [...shown, ...(next ? [`next: ${next}`] : [])].join('\n\n') || 'There is no mail.';
+    },
+  ),
   write_entry: tool(
     'Write on the blackboard.',
     { key: text, value: body, isLasting, ifVersion: z.int().optional() },
     ({ key, value, ...options }, { mesh }) => mesh.write(key, value, options),
   ),
   read_entry: tool(
-    'Read from the blackboard.',
-    { key: text, isLasting },
+    'Read from the blackboard, or wait for the next version of an entry.',
+    { key: text, isLasting, afterVersion: z.int().min(0).optional(), waitMs },
     async ({ key, ...options }, { mesh, session }) => {
       const entry = await mesh.read(key, options);
       return entry
@@ -85,6 +103,7 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
     'Sign a summary of your task for the next worker.',
     {
       task: text,
+      parentTask: text.optional(),
       state: z.enum(['partial', 'complete']),
       content: body,
       operations: z.array(z.object({ target: text, action: text })).default([]),
@@ -93,11 +112,11 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
     (summary, { mesh }) => mesh.handOff(summary),
   ),
   accept_handoff: tool(
-    "Check and read a task's complete handoff.",
-    { task: text },
-    async ({ task }, { mesh, session }) => {
-      const handoff = await mesh.accept(task);
-      return spoken(handoff, session, handoff.content);
+    "Check and read a task's handoff.",
+    { task: text, takesPartial: z.boolean().default(false).describe('Also take unfinished work.') },
+    async ({ task, takesPartial }, { mesh, session }) => {
+      const handoff = await mesh.accept(task, { takesPartial });
+      return `${spoken(handoff, session, handoff.content)}\nstate: ${handoff.state}`;
     },
   ),
   announce: tool(

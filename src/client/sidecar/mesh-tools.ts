@@ -41,7 +41,7 @@ export class MeshTools {
 
   /** Mailed work takes the agent's turn as an A2A task does, so that its calls are made under that grant. */
   async #receive(waitMs: number, cancellation: Cancellation): Promise<string> {
-    const mail = await this.#inbox.receive({ waitMs: Math.min(waitMs, LIMITS.meshWaitMs) });
+    const mail = await this.#inbox.receive({ waitMs }, cancellation);
     if (!mail) return 'There is no mail.';
     const { id, session, grant, author, tender } = mail;
     if (!this.#held.has(id)) {

@@ -57,7 +57,7 @@ export function prefixFor(policy: Policy, agent: string, right: 'reads' | 'write
   return policy.agents.get(agent)?.mesh.board?.[right]?.find((prefix) => key.startsWith(prefix)) ?? '';
 }
 
-function outsideBoard(
+export function outsideBoard(
   { member, actor }: Setting,
   right: 'reads' | 'writes',
   prefix: string | undefined,

@@ -3,7 +3,8 @@ import { entryClaims, entryKey } from '../../../protocols/mesh/claims.ts';
 import type { EntryView } from '../../../protocols/mesh/views.ts';
 import type { Label } from '../../../rules/label.ts';
 import type { Post } from '../../../rules/mesh/actions.ts';
-import { prefixFor } from '../../../rules/mesh/stored.ts';
+import { outsideBoard, prefixFor } from '../../../rules/mesh/stored.ts';
+import { findSetting } from '../../../rules/situation.ts';
 import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import { newId } from '../../../wire/environment.ts';
@@ -68,14 +69,24 @@ export const readEntry: Handle = async (visit) => {
       waitMs,
     }),
   );
-  await enter(visit, 'look');
+  const { policies, environment } = services.pipeline;
+  // Said whether or not the entry is there, so it tells nothing of the board.
+  await enter(visit, 'look', (draft) => {
+    const { policy } = policies.current;
+    const setting = findSetting(policy, draft, caller.actor, environment.now());
+    const refusal =
+      setting instanceof Refusal
+        ? setting
+        : outsideBoard(setting, 'reads', prefixFor(policy, name, 'reads', input.key));
+    if (refusal) throw refusal;
+  });
   const row = rowOf(session, input.isLasting, input.key);
   let seen = input.afterVersion;
   const look = async (): Promise<EntryView | undefined> => {
     const entry = await services.reader.fetch(row);
     if (!entry || entry.version <= seen) return undefined;
     seen = entry.version;
-    const prefix = prefixFor(services.pipeline.policies.current.policy, name, 'reads', input.key);
+    const prefix = prefixFor(policies.current.policy, name, 'reads', input.key);
     const { id: item, author, label } = entry;
     return (await mayTake(
       visit,
