@@ -17,6 +17,11 @@ test.each([
     { command: 'db', args: [`postgres://app:hunter2@${HOST}/app`] },
     ['db', 'postgres://app:hunter2@host/app'],
   ],
+  ...['{"apiKey":"hunter2"}', 'Server=x;Password=hunter2', `ghp_hunter2${'a'.repeat(29)}`].map((argument) => [
+    { command: 'db', args: [argument] },
+    ['db', argument],
+  ]),
+  [{ command: `db "My Files" --header 'X-Key: hunter2'` }, ['db', 'My Files', '--header', 'X-Key: hunter2']],
   [{ command: '/My Tools/db', env: { LOGIN: `${HOST}:hunter2` } }, ['/My Tools/db', 'host:hunter2']],
 ])('the credential in %j leaves the policy, and the server still gets it', (server, expected) => {
   const { text, variables } = draftPolicy({ servers: { server }, section: 'servers', folders: {} }, false);

@@ -53,6 +53,10 @@ const SECRET_NAME = /token|key|secret|passw|auth|credential|header/i;
 const SECRET_FLAG = /^(-H|-e|--env)$/;
 /** The text beside a variable that is sure to be no credential. */
 const FRAMING = /^(authorization: ?)?((bearer|basic|token) )?\W*$/i;
+/** A setting inside a connection string, a header or JSON. */
+const SECRET_SETTING = /(token|key|secret|passw|pwd|auth|credential)[\w-]{0,40}["']?\s?[=:]/i;
+/** A long run of letters and digits, or a UUID, in what is no path, package or image. */
+const BARE_SECRET = /^(?!.*\/)(?=.*\d).*([A-Za-z\d]{20}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})/;
 const URL_WITH_SECRET = /:\/\/[^/\s]*@|:\/\/\S*\?|:\/\/\S*\/[\w-]{24,}/;
 
 /** Writes a client's values in the policy's way, and sets aside those that may be credentials. */
@@ -127,11 +131,17 @@ function endpointOf(
   }
   // Some clients take a whole command line in `command`. A path may have spaces of its own.
   const isLine = args.length === 0 && /^[^/\\\s]+\s/.test(command.trim());
-  const [program = '', ...words] = isLine ? command.trim().split(/\s+/) : [command, ...args];
+  const [program = '', ...words] = isLine ? wordsOf(command) : [command, ...args];
   const write = (word: string, before: string, wanted: string): string =>
     maySecretBeIn(word, before) ? values.secret(wanted, word) : values.plain(word);
   const written = words.map((each, index) => write(each, words[index - 1] ?? '', `${name}_arg${index}`));
   return { command: [write(program, '', `${name}_command`), ...written], env: values.all(name, env) };
+}
+
+function wordsOf(line: string): string[] {
+  return (line.match(/("[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
+    word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'),
+  );
 }
 
 /** An argument may itself be a command line, as after `sh -c`. */
@@ -146,7 +156,7 @@ function maySecretBeIn(argument: string, preceding: string): boolean {
       ((isNamed || isSetting) && !word.startsWith('-')) ||
       SECRET_NAME.test(/^([\w-]+)=/.exec(word)?.[1] ?? '') ||
       /^(--env=)?[A-Z_\d]+=/.test(word) ||
-      URL_WITH_SECRET.test(word)
+      [SECRET_SETTING, BARE_SECRET, URL_WITH_SECRET].some((pattern) => pattern.test(word))
     );
   });
 }
