@@ -1,14 +1,18 @@
 import { spawn } from 'node:child_process';
-import { mkdir, open } from 'node:fs/promises';
+import { mkdir, open, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { DEFAULT_POLICY, Home } from '../../keys/home.ts';
+import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { CommonOptions } from '../options.ts';
 
 export const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
+
+const RETRY_MS = 50;
 
 let starting: Promise<void> | undefined;
 
@@ -27,6 +31,26 @@ async function start({
   const home = Home.of(policy);
   if (gateway || (await home.gateways()).length > 0) return;
   await mkdir(home.folder, { recursive: true, mode: 0o700 });
+  // A coding agent starts its servers and its first hook at once. Each server should still run only once.
+  const turn = join(home.folder, 'gateway.starting');
+  while (!(await tryToTake(turn))) await sleep(RETRY_MS);
+  try {
+    if ((await home.gateways()).length === 0) await launch(home, policy);
+  } finally {
+    await rm(turn, { recursive: true, force: true });
+  }
+}
+
+/** A turn that is older than any start has been left by a process that died. */
+async function tryToTake(turn: string): Promise<boolean> {
+  if ((await mkdir(turn, { recursive: true })) !== undefined) return true;
+  const taken = await stat(turn).catch(() => undefined);
+  if (taken && Math.abs(Date.now() - taken.mtimeMs) > LIMITS.agentStartMs)
+    await rm(turn, { recursive: true, force: true });
+  return false;
+}
+
+async function launch(home: Home, policy: string): Promise<void> {
   const logPath = join(home.folder, 'gateway.log');
   const log = await open(logPath, 'a', 0o600);
   const child = spawn(process.execPath, [MAIN, 'serve', '--json', '--policy', resolve(policy)], {
