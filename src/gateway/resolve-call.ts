@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { foldName } from '../protocols/spelling.ts';
 import type { Call } from '../rules/action.ts';
+import { isWithin } from '../rules/pattern.ts';
 import { textsIn } from '../rules/places.ts';
 import { isHook, type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
 import { referencesIn, substitute } from '../rules/reference.ts';
@@ -139,7 +140,27 @@ function withCanonicalPaths(args: JsonObject, tool: Tool, { root }: Server): Jso
     if (Array.isArray(value) && value.length > LIMITS.pathsPerCall) throw tooManyPaths();
     canonical[name] = Array.isArray(value) && value.length > 0 ? value.map(resolveOne) : resolveOne(value);
   }
+  checkOperands(canonical, tool);
   return canonical;
+}
+
+/** `git diff --output=FILE` writes a file, and adding `../FILE` reads one, where no path argument shows it. */
+function checkOperands(args: JsonObject, { paths, pathArguments }: Tool): void {
+  for (const name of paths?.operands ?? []) {
+    const [folder = '/'] = textsIn(args, pathArguments);
+    const values = [own(args, name) ?? []].flat();
+    if (values.length > LIMITS.pathsPerCall) throw tooManyPaths();
+    const staysInside = (value: Json): boolean =>
+      typeof value === 'string' &&
+      !value.startsWith('-') &&
+      !climbsBack(value) &&
+      isWithin(canonicalPath(value, folder), folder);
+    if (!values.every(staysInside))
+      throw new Refusal(
+        'malformed',
+        `\`${name}\` must be text that is no flag, and stays inside the folder.`,
+      );
+  }
 }
 
 const PATH_LIKE_NAME = /path|file|dir|folder|source|dest|target|root|cwd/i;

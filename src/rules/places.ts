@@ -4,7 +4,8 @@ import type { Params } from './params.ts';
 import { isWithin } from './pattern.ts';
 import type { Policy, Server, Tool } from './policy/policy.ts';
 import type { Place, Resource } from './resources.ts';
-import { isChange } from './scope.ts';
+import { repositoryAround, runLaterIn } from './run-later.ts';
+import { EVERY_PATH, isChange } from './scope.ts';
 
 /** In a resource, this name stands for the host of each of a call's web addresses. */
 export const EVERY_HOST = 'host';
@@ -38,7 +39,13 @@ export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Ca
   ];
   if (tool.paths && (changed.length > 0 || !isChange(tool.operation))) {
     const read = [...at(tool.paths.reads), ...changed];
-    return { read: read.length > 0 ? read : [resources.itself(params)], changed };
+    if (read.length === 0) return { read: [resources.itself(params)], changed };
+    const repositories = textsIn(call.args, tool.pathArguments).flatMap(
+      (path) => repositoryAround(path) ?? [],
+    );
+    for (const path of repositories)
+      read.push(...resourcesAt(policy, server, { args, path, isTree: true }, params));
+    return { read, changed: withRunLater(changed, server, tool, call) };
   }
   const mounted = (paths: readonly string[] = []): Resource[] =>
     paths.flatMap((path) =>
@@ -51,6 +58,18 @@ export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Ca
     read: [...anywhere, ...mounted(reads), ...at(tool.paths?.reads ?? [])],
     changed: isChange(tool.operation) ? anywhere : [],
   };
+}
+
+/** Only what is fully trusted may go where it will be run. A server for git changes only history there. */
+function withRunLater(changed: Resource[], server: Server, { paths }: Tool, { args }: Call): Resource[] {
+  if (paths?.reach === 'project' && 'command' in server.endpoint)
+    return changed.filter(({ isRunLater }) => !isRunLater);
+  const name = textsIn(args, paths?.changes ?? [])
+    .map((path) => runLaterIn(path, server.folders))
+    .find((each) => each !== undefined);
+  const [first] = changed;
+  if (name === undefined || !first) return changed;
+  return [...changed, { ...first, name: `${server.name} ${name}`, label: { ...first.label, trust: 'high' } }];
 }
 
 /** An argument that a tool ignores must not narrow its label, or a search could pose as a read of one place. */
@@ -71,9 +90,13 @@ export function resourcesAt(
   params: Params,
 ): Resource[] {
   const own = server.resources.at(place, params);
-  if (server.folders.length === 0) return own;
+  if (!isOnThisMachine(server)) return own;
   const others = [...policy.servers.values()].filter((other) => other !== server);
   return [...own, ...resourcesOnDisk(others, place, params)];
+}
+
+function isOnThisMachine({ endpoint }: Server): boolean {
+  return !('url' in endpoint);
 }
 
 export function resourcesOnDisk(
@@ -82,9 +105,17 @@ export function resourcesOnDisk(
   params: Params,
 ): Resource[] {
   const { path, isTree } = place;
-  return [...servers].flatMap(({ folders, resources }) => {
+  return [...servers].flatMap((server) => {
+    const { folders, resources } = server;
+    // Which folders it serves is not known, but the labels that it gives to paths are.
+    if (folders.length === 0 && isOnThisMachine(server) && hasPathEntries(server))
+      return resources.at(place, params).filter(({ name }) => name !== server.name);
     if (folders.some((folder) => isWithin(path, folder))) return resources.at(place, params);
     const beneath = isTree ? folders.filter((folder) => isWithin(folder, path)) : [];
     return beneath.flatMap((folder) => resources.at({ ...place, path: folder }, params));
   });
+}
+
+function hasPathEntries({ resources, tools }: Server): boolean {
+  return resources.matchedArguments.has(EVERY_PATH) && [...tools.values()].some(({ paths }) => paths);
 }

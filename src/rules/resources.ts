@@ -9,6 +9,8 @@ export interface Resource {
   readonly name: string;
   readonly label: Label;
   readonly minCallerTrust: Trust;
+  /** It is highly trusted only because what is put there gets run. */
+  readonly isRunLater?: boolean | undefined;
 }
 
 export interface ResourceEntry {
@@ -18,6 +20,7 @@ export interface ResourceEntry {
   readonly tier?: Tier | undefined;
   readonly tags?: readonly string[] | undefined;
   readonly minCallerTrust?: Trust | undefined;
+  readonly isRunLater?: boolean | undefined;
 }
 
 /** Where a call reaches. Without a path, that is every path. */
@@ -81,6 +84,7 @@ export class ResourceMap {
         tags: entry.tags ?? inherited.label.tags,
       },
       minCallerTrust: entry.minCallerTrust ?? inherited.minCallerTrust,
+      ...(entry.isRunLater && { isRunLater: true }),
     };
     this.#resolved.set(entry, resource);
     return resource;

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Home } from '../../src/keys/home.ts';
 import { CLI, FILESYSTEM_SERVER, freeAddress, TestProject } from '../support/project.ts';
 import { answeringClient, FIXTURE, overStdio, stopOwnGateways, textOf } from './support.ts';
 
@@ -81,6 +82,31 @@ describe('from a configuration to a guarded agent', () => {
       'trust_too_low',
     );
     expect(readFileSync(project.path('notes.md'), 'utf8')).toBe('clean');
+  });
+
+  test("an agent cannot rewrite its client's configuration, and clients that start at once share a gateway", async () => {
+    const other = new TestProject();
+    project.defer(() => stopOwnGateways(other).then(() => other.close()));
+    const source = JSON.stringify({ mcpServers: { files: { command: FILESYSTEM_SERVER, args: ['.'] } } });
+    other.write('.cursor/mcp.json', source);
+    const { entry } = await other.json('init', '--from', '.cursor/mcp.json');
+    await other.json('pin', '--yes');
+    const start = () => answeringClient(other, new StdioClientTransport(entry.mcpServers.firebreak));
+    const [client] = await Promise.all([start(), start(), start()]);
+    expect(await new Home(other.home).gateways()).toHaveLength(1);
+
+    const call = async (name, args) =>
+      textOf(await client.callTool({ name: `files__${name}`, arguments: args }));
+    for (const path of ['.cursor/mcp.json', '.NPMRC', 'node_modules/firebreak/main.js', 'vendor/.git']) {
+      other.write(path, source);
+      expect(await call('write_file', { path, content: 'changed' })).toContain('would_launder');
+      expect(await call('read_text_file', { path })).toBe(source);
+    }
+    await call('write_file', { path: '.gitignore', content: 'changed' });
+    expect(await call('move_file', { source: '.gitignore', destination: '.mcp.json' })).toContain(
+      'would_launder',
+    );
+    expect(readFileSync(other.path('.gitignore'), 'utf8')).toBe('changed');
   });
 
   test("reads VS Code's file as people save it, and keeps every credential out of the policy", async () => {
@@ -166,6 +192,7 @@ intents:
     ['Write', () => file('firebreak.yaml'), 'protected_path'],
     ['Bash', () => ({ command: 'cat ../home/keys/root.json' }), 'protected_path'],
     ['Write', () => file('.claude/settings.json'), 'would_launder'],
+    ['Write', () => file('app/.claude/skills/x/SKILL.md'), 'would_launder'],
     ['Read', () => ({ file_path: `${project.folder}/../elsewhere` }), 'malformed'],
     ['Read', () => ({ file_path: '../elsewhere' }), 'malformed'],
     ['Read', () => ({ file_path: `${project.folder}-other/file` }), 'command_denied'],

@@ -17,7 +17,7 @@ import type { ServerFile } from './schema.ts';
 type Pin = NonNullable<Tool['pin']>;
 
 const DEFAULT_REPEATS = 50;
-/** What a coding agent's settings, or git, would later run without asking anyone. */
+/** Beside the names in `run-later.ts`: these count also for a call that can change the whole folder. */
 const HOOK_RESOURCES = ['.claude', '.mcp.json', '.git'];
 
 export function compileServer(name: string, written: ServerFile, compiling: Compiling): Server {
@@ -109,7 +109,11 @@ function withKnown(file: ServerFile, known: Preset): ServerFile {
   };
   if (file.hook === undefined) return merged;
   const isUnnamed = file.reads === undefined && file.writes === undefined;
-  const guarded = HOOK_RESOURCES.map((path) => ({ match: { path }, trust: 'high' as const }));
+  const guarded = HOOK_RESOURCES.map((path) => ({
+    match: { path },
+    trust: 'high' as const,
+    isRunLater: true,
+  }));
   return {
     ...merged,
     root: file.root ?? '.',
@@ -131,6 +135,7 @@ function compileTool(server: string, name: string, pin: Pin, file: ServerFile): 
     reads: use.reads ?? [],
     changes: use.changes ?? [],
     reach: use.reach ?? 'tree',
+    operands: use.operands ?? [],
   };
   // What an agent does with its task is not known, whatever the tool is called.
   const operation = file.agent ? 'execute' : (own(file.operations, name) ?? defaultOperation(name));
@@ -213,7 +218,8 @@ function servedFolders(file: ServerFile, host: Host): string[] {
   if (file.root !== undefined) return [host.canonicalPath(file.root)];
   if (!hasPaths(file)) return [];
   return (file.command ?? []).slice(1).flatMap((argument) => {
-    const path = argument.startsWith('-') ? undefined : host.canonicalPath(argument);
+    const value = argument.replace(/^--[\w-]+=/, '');
+    const path = value === '' || value.startsWith('-') ? undefined : host.canonicalPath(value);
     return path !== undefined && host.isFolder(path) ? [path] : [];
   });
 }

@@ -151,6 +151,7 @@ export interface PathUse {
   readonly reads: readonly string[];
   readonly changes: readonly string[];
   readonly reach: Reach;
+  readonly operands: readonly string[];
 }
 
 export interface Tool extends ToolFacts {

@@ -40,14 +40,25 @@ const filesystem: Preset = {
 
 const GIT_READS = 'git_status git_diff_unstaged git_diff_staged git_diff git_log git_show git_branch';
 const GIT_WRITES = 'git_add git_reset git_commit git_create_branch';
+const GIT_OPERANDS = [
+  'files',
+  'target',
+  'revision',
+  'branch_name',
+  'base_branch',
+  'contains',
+  'not_contains',
+];
 
 const git: Preset = {
+  // Or git would take any folder with a `HEAD` and a `config` for a repository, and run what that file names.
+  env: { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'safe.bareRepository', GIT_CONFIG_VALUE_0: 'explicit' },
   operations: { ...each(GIT_READS, 'read'), ...each(`${GIT_WRITES} git_checkout`, 'write') },
   paths: {
-    ...each(GIT_READS, { reads: ['repo_path'], reach: 'project' }),
-    ...each(GIT_WRITES, { changes: ['repo_path'], reach: 'project' }),
+    ...each(GIT_READS, { reads: ['repo_path'], reach: 'project', operands: GIT_OPERANDS }),
+    ...each(GIT_WRITES, { changes: ['repo_path'], reach: 'project', operands: GIT_OPERANDS }),
     // It rewrites the working tree, and so could put another branch's policy in place.
-    git_checkout: { changes: ['repo_path'], reach: 'tree' },
+    git_checkout: { changes: ['repo_path'], reach: 'tree', operands: GIT_OPERANDS },
   },
 };
 

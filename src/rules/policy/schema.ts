@@ -154,6 +154,9 @@ const pathUse = z.strictObject({
   reach: word(['entry', 'names', 'project', 'tree'])
     .optional()
     .describe('Default: tree, all that lies beneath.'),
+  operands: list(z.string())
+    .optional()
+    .describe('Arguments that a program gets in that folder. None may look like a flag, or lead out of it.'),
 });
 
 const program = z.strictObject({
