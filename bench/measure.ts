@@ -35,6 +35,7 @@ async function turn(contender: Contender, connections: number, durationMs: numbe
   const start = performance.now();
   const keepBusy = async (): Promise<void> => {
     for (let now = performance.now(); now < start + durationMs; ) {
+      if (contender.prepare) now = await contender.prepare().then(() => performance.now());
       const began = now;
       for (let done = 1; done < batch; done += 1) contender.once(serial++);
       await contender.once(serial++);

@@ -16,6 +16,8 @@ export interface Contender {
   readonly processes?: readonly Process[];
   /** Operations to time as one, where one is too quick for the clock. `once` must then be synchronous. */
   readonly batch?: number;
+  /** Comes before each operation, and is left out of its latency. */
+  prepare?(): Promise<void>;
   /** Does one operation, and throws unless its answer is right. `serial` is never given twice. */
   once(serial: number): unknown;
 }

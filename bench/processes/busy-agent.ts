@@ -44,6 +44,7 @@ await announce(async (request, response) => {
     return reply({ name: 'echo', supportedInterfaces: [{ url, protocolBinding, protocolVersion }] });
   }
   const call = JSON.parse(await readText(request));
+  if (call.method === 'CancelTask') return reply({});
   const { message } = call.params ?? call;
   const { messageId: id, parts, metadata: { times = 1 } = {} } = message;
   if (call.method === 'SendStreamingMessage') return streamBack(response, id, parts[0].text, times);

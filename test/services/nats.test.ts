@@ -1,4 +1,6 @@
+import { execFile } from 'node:child_process';
 import { rmSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect as connectNats } from '@nats-io/transport-node';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
@@ -8,7 +10,7 @@ import { brokerAt } from '../../src/transport/nats/broker.ts';
 import { writeFrame } from '../../src/transport/nats/frames.ts';
 import { authorityIn } from '../support/certificates.ts';
 import { startNats } from '../support/nats.ts';
-import { freeAddress, TestProject } from '../support/project.ts';
+import { freeAddress, REPOSITORY, TestProject } from '../support/project.ts';
 
 const POLICY = `
 version: 1
@@ -219,3 +221,20 @@ test('a wrong password, an unknown authority and plain text off loopback are ref
   await expect(look()).rejects.toThrow(/certificate/);
   expect(() => brokerAt('nats://broker.invalid:4222')).toThrow(/loopback only/);
 });
+
+test('the example of the mesh runs over NATS', async () => {
+  const { port } = new URL(await freeAddress());
+  project.defer(
+    (await startNats(['--port', port, '--jetstream', '--store_dir', project.path('example')])).kill,
+  );
+  const options = {
+    cwd: REPOSITORY,
+    env: { PATH: process.env.PATH, FIREBREAK_NATS: `nats://127.0.0.1:${port}` },
+  };
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ['--import', 'tsx', 'examples/mesh/main.ts'],
+    options,
+  );
+  expect(stdout).toMatch(/south wins[\s\S]*Your fee is 120[\s\S]*refused \(halted\)/);
+}, 90_000);

@@ -113,6 +113,11 @@ export class History {
       case 'delegate':
         this.#delegated(record, attempt, session);
         break;
+      case 'data':
+      case 'write':
+      case 'hand off':
+        session.messages += 1;
+        break;
       case 'call':
         if (isChange(attempt.tool)) session.changes += 1;
         break;

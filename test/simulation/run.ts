@@ -5,8 +5,9 @@ import { answer } from './moves/answers.ts';
 import { recover } from './moves/faults.ts';
 import { MOVES } from './moves/index.ts';
 import { open, resume } from './moves/principals.ts';
+import { ORACLES, type Oracle } from './oracles/index.ts';
 import { ROOT } from './plan.ts';
-import { a2a, toolCall } from './requests.ts';
+import { a2a, type Move, toolCall } from './requests.ts';
 import { type Counts, type Violation, World } from './world.ts';
 
 /** A long run is many seeds of this length, so that any failure replays in a second or so. */
@@ -15,18 +16,29 @@ export const STEPS_PER_SEED = 2500;
 /** Small enough to be reached. */
 const QUOTAS = { openTasks: 8, storedBytes: 3000, refusalsPerSession: 40, pendingActions: 6 };
 
-const TOTAL_WEIGHT = MOVES.reduce((sum, { weight }) => sum + weight, 0);
+/** What is played, and which promises are checked. */
+export interface Scenario {
+  readonly moves: readonly Move[];
+  readonly oracles: Record<string, Oracle>;
+  readonly limits?: object;
+  prepare?(plan, dice: Dice): void;
+  /** What happens once the faults have stopped. The oracles are given its result. */
+  finish(world: World, dice: Dice): Promise<unknown>;
+}
 
-function someMove(dice: Dice) {
-  let rest = dice.below(TOTAL_WEIGHT * 1000) / 1000;
-  return MOVES.find(({ weight }) => {
+const CALLS: Scenario = { moves: MOVES, oracles: ORACLES, finish: doChore };
+
+function someMove({ moves }: Scenario, dice: Dice) {
+  const totalWeight = moves.reduce((sum, { weight }) => sum + weight, 0);
+  let rest = dice.below(totalWeight * 1000) / 1000;
+  return moves.find(({ weight }) => {
     rest -= weight;
     return rest < 0;
   });
 }
 
 /** Nothing waits for a timer or for I/O, so turns of the event loop are all the time that there is. */
-async function turns(count: number): Promise<void> {
+export async function turns(count: number): Promise<void> {
   for (let turn = 0; turn < count; turn += 1) await new Promise(setImmediate);
 }
 
@@ -89,10 +101,11 @@ export async function play(
   steps: readonly number[],
   counts: Counts = {},
   story?: string[],
+  scenario = CALLS,
 ): Promise<Outcome> {
   const limits = { ...LIMITS };
-  Object.assign(LIMITS, QUOTAS);
-  const world = new World(seed, counts, story);
+  Object.assign(LIMITS, QUOTAS, scenario.limits);
+  const world = new World(seed, counts, scenario, story);
   try {
     await world.start();
     world.count('topologies', world.topology);
@@ -104,7 +117,7 @@ export async function play(
       const pause = dice.chance(0.2) ? dice.below(2) : 3;
       world.step = step;
       world.now += dice.below(200);
-      someMove(dice).play(world, dice);
+      someMove(scenario, dice).play(world, dice);
       latest = Math.max(latest, world.now);
       await turns(pause);
       if (world.violation) break;
@@ -113,7 +126,7 @@ export async function play(
       const dice = new Dice(seed, -2);
       world.step = STEPS_PER_SEED;
       await calmDown(world, dice, latest);
-      world.notify('ended', await doChore(world, dice));
+      world.notify('ended', await scenario.finish(world, dice));
     }
     const digest = () => hash('sha256', world.database.log.map(({ record }) => record).join('\n'));
     return { violation: world.violation, digest };
@@ -127,12 +140,17 @@ export async function play(
 export const firstSteps = (count: number) => Array.from({ length: count }, (_, step) => step);
 
 /** Runs seed after seed until the steps are used up or a promise is broken. */
-export async function simulate(firstSeed: number, steps: number, onProgress = (_done: number) => {}) {
+export async function simulate(
+  firstSeed: number,
+  steps: number,
+  onProgress = (_done: number) => {},
+  scenario = CALLS,
+) {
   const counts: Counts = {};
   for (let seed = firstSeed, done = 0; done < steps; seed += 1) {
     const length = Math.min(STEPS_PER_SEED, steps - done);
-    const { violation } = await play(seed, firstSteps(length), counts);
-    if (violation) return { counts, failure: { seed, length, violation } };
+    const { violation } = await play(seed, firstSteps(length), counts, undefined, scenario);
+    if (violation) return { counts, failure: { seed, length, violation, scenario } };
     done += length;
     onProgress(done);
   }

@@ -13,8 +13,8 @@ import { type Attempt, History, type Work } from './history.ts';
 import { Machine } from './machine.ts';
 import { type Marks, readMarks, secrecyIn, uncleared } from './marks.ts';
 import { MemoryDatabase } from './memory-store.ts';
-import { ORACLES } from './oracles/index.ts';
 import { AGENTS, originOf, randomPlan, sourceOf, TOPOLOGIES } from './plan.ts';
+import type { Scenario } from './run.ts';
 import { Upstreams } from './upstreams.ts';
 
 export type Counts = Record<string, Record<string, number>>;
@@ -64,6 +64,7 @@ export class World {
   readonly works = new Set<Work>();
   readonly endedWorks: Work[] = [];
   readonly references: { step: number; text: string; holder: Work }[] = [];
+  readonly mesh = { mail: new Map(), versions: new Map(), handoffs: new Map(), tenders: new Map() };
   readonly sent: Attempt[] = [];
   readonly unanswered = new Set<Attempt>();
   readonly #byNonce = new Map<string, Attempt>();
@@ -75,6 +76,7 @@ export class World {
   constructor(
     seed: number,
     readonly counts: Counts,
+    scenario: Scenario,
     private readonly story?: string[],
   ) {
     const dice = new Dice(seed, -1);
@@ -82,7 +84,8 @@ export class World {
     this.topology = TOPOLOGIES[seed % TOPOLOGIES.length];
     this.hostile = [dice.of(AGENTS), ...dice.some(AGENTS, 0.4)];
     this.history = new History(randomPlan(dice, this.topology));
-    this.#oracles = Object.entries(ORACLES).map(([name, make]) =>
+    scenario.prepare?.(this.history.plan, dice);
+    this.#oracles = Object.entries(scenario.oracles).map(([name, make]) =>
       make(this, (message) => this.fail(name, message)),
     );
   }
@@ -120,7 +123,10 @@ export class World {
     this.counts[table][name] = (this.counts[table][name] ?? 0) + 1;
   }
 
-  notify(event: 'committed' | 'stored' | 'delivered' | 'shown' | 'answered' | 'ended', ...about): void {
+  notify(
+    event: 'committed' | 'logged' | 'stored' | 'delivered' | 'shown' | 'answered' | 'ended',
+    ...about
+  ): void {
     for (const oracle of this.#oracles) oracle[event]?.(...about);
   }
 
@@ -241,6 +247,7 @@ export class World {
     if (record.approval) this.count('approvals', `${record.kind} ${record.outcome}`);
     if (attempt) this.notify('committed', record, attempt, facts);
     else if (record.actor !== 'gateway') this.fail('effects', `No one asked for ${record.action}.`);
+    else this.notify('logged', record);
     this.history.apply(record, attempt, facts);
     if (record.kind === 'open' && record.outcome === 'allowed') this.#begin(record);
   }

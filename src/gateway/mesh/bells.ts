@@ -61,7 +61,7 @@ export class Bells {
       const { rung, forget } = this.#listen(topic, Math.min(LOOK_AGAIN_MS, end - this.environment.now()));
       try {
         const found = await look();
-        if (found !== undefined || this.environment.now() >= end) return found;
+        if (found !== undefined || waitMs === 0 || this.environment.now() >= end) return found;
         await rung;
         if (this.#isClosed || cancellation?.reason) return undefined;
       } finally {

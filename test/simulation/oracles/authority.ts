@@ -36,7 +36,8 @@ export const authority: Oracle = ({ history }, fail) => {
       return 'the policy no longer allows its chain';
 
     const cuts = chain.flatMap(({ narrow }) => narrow ?? []);
-    if (kind === 'delegate') {
+    const isReply = kind === 'data' && chain[1]?.holder === callee;
+    if (kind === 'delegate' || (kind === 'data' && !isReply)) {
       if (actor === session.principal)
         return callee === session.intent.lead ? undefined : 'that is not the lead';
       const isCut = cuts.some(({ agents }) => agents && !agents.includes(callee));

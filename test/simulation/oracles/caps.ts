@@ -19,6 +19,8 @@ export const caps: Oracle = (world, fail) => {
       session.extended[name] ??
       Math.min(session.intent.caps[name], history.plan.intents[session.name].caps[name]);
     if (kind === 'call') return isChange(tool) && session.changes >= capOf('changes') ? ['changes'] : [];
+    if (kind === 'data' || kind === 'write' || kind === 'hand off')
+      return session.messages >= capOf('messages') ? ['messages'] : [];
 
     const chain = history.chainOf(attempt);
     const isAgent = actor !== session.principal;
@@ -34,7 +36,7 @@ export const caps: Oracle = (world, fail) => {
 
   return {
     committed({ kind, outcome, code, action }, attempt) {
-      if (!['call', 'delegate', 'redeem'].includes(kind)) return;
+      if (!['call', 'delegate', 'redeem', 'post'].includes(kind)) return;
       if (code in CAP_OF_CODE && !exceeded(attempt).includes(CAP_OF_CODE[code]))
         fail(`${action} was refused with ${code} below the cap.`);
       if (outcome !== 'allowed') return;

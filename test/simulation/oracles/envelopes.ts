@@ -6,8 +6,9 @@ const WINDOW_MS = 60_000;
 export const envelopes: Oracle = (_world, fail) => {
   const seen = new Set<string>();
   return {
-    committed({ kind, outcome, action, time }, { flaw, claims }) {
-      if (kind === 'answer') return;
+    committed({ kind, outcome, action, time }, { kind: asked, flaw, claims }) {
+      // A request for mail or an entry passes the gates as a `mailbox`, and then has a record for each item.
+      if (kind === 'answer' || (kind === 'take' && ['receive', 'read'].includes(asked))) return;
       if (outcome === 'allowed') {
         if (flaw) fail(`${action} was accepted with ${flaw}.`);
         if (Math.abs(time - claims.time) > WINDOW_MS) fail(`${action} was accepted out of its time.`);

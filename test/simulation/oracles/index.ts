@@ -20,6 +20,8 @@ export type Oracle = (
 ) => {
   /** A record has become durable. The history does not hold it yet. */
   committed?(record, attempt, facts): void;
+  /** The same, for a record that the gateway wrote unasked. */
+  logged?(record): void;
   stored?(commit): void;
   /** A request has reached an agent or a tool. */
   delivered?(effect): void;

@@ -4,7 +4,7 @@ import type { Oracle } from './index.ts';
 /** The labels on record cover all that an agent has really been shown. */
 export const labels: Oracle = ({ history }, fail) => ({
   committed({ kind, outcome, label, approval }, { actor, callee, marks }) {
-    if (outcome !== 'allowed' || !['call', 'delegate'].includes(kind)) return;
+    if (outcome !== 'allowed' || !['call', 'delegate', 'post'].includes(kind)) return;
     // A contract or an approval raises the trust of a message.
     if (callee && (approval || history.plan.agents[actor]?.calls[callee]?.takes)) return;
     const mark = uncovered(marks, label);

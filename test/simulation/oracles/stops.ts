@@ -8,8 +8,19 @@ const STOPPABLE = ['delegate', 'call', 'follow'];
  */
 export const stops: Oracle = (world, fail) => {
   const { history } = world;
+
+  function isWithinRights({ kind, actor, session, target }): boolean {
+    const agent = history.plan.agents[actor];
+    if (!agent || kind !== 'stop') return !agent || kind !== 'resume';
+    return (
+      (session !== undefined && target.session === session) || agent.stops?.agents.includes(target.agent)
+    );
+  }
+
   return {
     committed({ outcome, action, time }, attempt) {
+      if (outcome === 'allowed' && !isWithinRights(attempt))
+        fail(`${action} is beyond what an agent may stop or resume.`);
       if (!['allowed', 'completed'].includes(outcome) || !STOPPABLE.includes(attempt.kind)) return;
       if (history.stopsOn(attempt).some(({ until }) => time < until)) fail(`${action} passed a stop.`);
     },

@@ -56,7 +56,6 @@ export const receive: Handle = async (visit) => {
       const waiting = draft.get(mailKeys.waiting(name, mailId));
       if (waiting?.deliveries !== deliveries) throw new Refusal('conflict', 'Another reader has taken it.');
       if (now >= waiting.expiresAt) throw new Refusal('not_found', 'The mail has expired.');
-      if (environment.now() >= waiting.expiresAt) throw new Refusal('not_found', 'It has expired meanwhile.');
       draft.set(mailKeys.waiting(name, mailId), {
         ...waiting,
         deliveries: deliveries + 1,
