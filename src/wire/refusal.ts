@@ -139,7 +139,12 @@ export class Refusal extends Error {
     readonly remedy: string = '',
     readonly details: RefusalDetails = {},
   ) {
-    super(`Firebreak: ${code} (${REFUSALS[code].rule}). ${reason} ${remedy}`.trimEnd());
+    // It is an answer and no fault. A stack trace would cost more than the decision, and a halt makes thousands.
+    const { stackTraceLimit } = Error;
+    const message = `Firebreak: ${code} (${REFUSALS[code].rule}). ${reason} ${remedy}`.trimEnd();
+    Error.stackTraceLimit = 0;
+    super(message);
+    Error.stackTraceLimit = stackTraceLimit;
   }
 
   get rule(): string {

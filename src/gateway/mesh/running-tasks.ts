@@ -9,6 +9,8 @@ import type { Recorder } from '../audit/recorder.ts';
 import type { Ledger, Outcome } from '../ledger.ts';
 import { rows } from '../rows.ts';
 
+const CANCELS_PER_TURN = 8;
+
 interface Running {
   readonly owner: Actor;
   readonly callee: string;
@@ -33,16 +35,27 @@ export class RunningTasks {
 
   /** It also forgets tasks that have ended elsewhere. It does not wait for the agents. */
   async cancelStopped(): Promise<void> {
-    await Promise.all(
+    const cancels: (() => Promise<void>)[] = [];
+    const judged = await Promise.allSettled(
       [...this.#tasks].map(async ([task, running]) => {
         const action = newId(this.environment);
         const fate = await this.ledger.transact({
           run: (state) => this.#judge(state, task, running, action),
         });
         if (fate !== 'runs' && this.#tasks.delete(task) && fate === 'stopped')
-          running.cancel(action).catch(this.report);
+          cancels.push(() => running.cancel(action));
       }),
     );
+    await this.#send(cancels);
+    for (const each of judged) if (each.status === 'rejected') throw each.reason;
+  }
+
+  /** A few in each turn of the event loop, so that the streams which the same stop cuts do not wait for them. */
+  async #send(cancels: (() => Promise<void>)[]): Promise<void> {
+    while (cancels.length > 0) {
+      await new Promise(setImmediate);
+      for (const cancel of cancels.splice(0, CANCELS_PER_TURN)) cancel().catch(this.report);
+    }
   }
 
   #judge(
