@@ -122,11 +122,7 @@ export class Connection {
   /** Signs a request and gives the gateway's verified answer. Only one that was not delivered is tried again. */
   async send(request: Request, { session, grant, action, cancellation }: Sending = {}): Promise<Response> {
     const binding = { session, grant, action: action ?? newId(systemEnvironment) };
-    let failure = new Refusal(
-      'upstream_unreachable',
-      'No gateway is running.',
-      'Start one with `firebreak serve`.',
-    );
+    let failure: Refusal | undefined;
     const attempt = async (gateway: Peer): Promise<Response | undefined> => {
       try {
         const response = await this.channel.send(gateway, request, binding, cancellation);
@@ -144,8 +140,11 @@ export class Connection {
     };
     let response = this.#lastGateway && (await attempt(this.#lastGateway));
     for (const gateway of response ? [] : await this.#findGateways()) response ??= await attempt(gateway);
-    if (!response) throw failure;
-    return response;
+    if (response) return response;
+    throw (
+      failure ??
+      new Refusal('upstream_unreachable', 'No gateway is running.', 'Start one with `firebreak serve`.')
+    );
   }
 
   /** For the routes that speak plain JSON. A refusal is thrown. */

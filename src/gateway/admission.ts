@@ -225,16 +225,24 @@ function describe<T>(
   };
 }
 
-/** The rows that a request will read and that are not likely to be cached. */
-export function rowsWanted(caller: Caller, proposal: Proposal<Action, unknown> | Refusal): string[] {
-  const { actor, claims } = caller;
-  const wanted: string[] = [rows.nonce(claims)];
-  if (proposal instanceof Refusal) return wanted;
+/** The rows that a request will read and that may not be cached: those that exist, and those that it should make. */
+export function rowsWanted(
+  caller: Caller,
+  proposal: Proposal<Action, unknown> | Refusal,
+): { prefetch: string[]; fresh: string[] } {
+  const { session, grant = ROOT_GRANT } = caller.actor;
+  const fresh: string[] = [];
+  const prefetch: string[] = [];
+  (caller.hasWaited ? prefetch : fresh).push(rows.nonce(caller.claims));
+  if (proposal instanceof Refusal) return { prefetch, fresh };
+  const { action } = proposal;
   const key = actionKey(caller, proposal);
-  if (key !== undefined) wanted.push(key);
-  if (actor.session !== undefined) {
-    wanted.push(keys.session(actor.session), keys.grant(actor.session, actor.grant ?? ROOT_GRANT));
-    if ('task' in proposal.action) wanted.push(keys.task(actor.session, proposal.action.task));
+  if (key !== undefined) fresh.push(key);
+  if (session !== undefined) {
+    prefetch.push(keys.session(session), keys.grant(session, grant));
+    const isNewTask = action.kind === 'delegate' && action.isNewTask;
+    if ('task' in action) (isNewTask ? fresh : prefetch).push(keys.task(session, action.task));
   }
-  return proposal.prefetch ? [...wanted, ...proposal.prefetch] : wanted;
+  if (proposal.prefetch) prefetch.push(...proposal.prefetch);
+  return { prefetch, fresh };
 }

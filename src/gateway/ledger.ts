@@ -6,6 +6,7 @@ import type { Environment } from '../wire/environment.ts';
 import { writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal, type Report } from '../wire/refusal.ts';
+import { Group, NotLoaded } from './group.ts';
 import { type Row, RowCache } from './row-cache.ts';
 
 export interface Recorded extends NewRecord {
@@ -26,6 +27,8 @@ export interface Transaction<T> {
   run(state: State): Outcome<T>;
   /** Rows that it will probably read, so that one round trip loads them for the whole group. */
   readonly prefetch?: readonly string[];
+  /** Rows that exist only if it is a repeat. They are not looked for, unless the commit finds one. */
+  readonly fresh?: readonly string[];
   /** It goes ahead of the queue, is never shed, and makes other gateways look at their work again. */
   readonly isUrgent?: boolean;
   /** Only new work is shed under load. Shedding an answer would lose it, and leave its grant open. */
@@ -34,42 +37,21 @@ export interface Transaction<T> {
 
 interface Waiting extends Transaction<unknown> {
   attempts: number;
+  result: unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
+const NONE: readonly string[] = [];
 const NO_ROW: Row = { version: ABSENT, value: undefined };
 /** A row whose presence is all that it says. */
 const PRESENT = new Uint8Array(0);
 
-/** Thrown through a transaction, and not an Error, since a stack trace would cost more than the decision. */
-class NotLoaded {
-  constructor(readonly key: string) {}
-}
-
-/** Transactions that commit together. Each sees the writes of those before it, so they equal a serial order. */
-class Group implements State {
-  readonly expected = new Map<string, number>();
-  readonly writes = new Map<string, unknown>();
-  readonly records: Recorded[] = [];
-  readonly decided: { readonly waiting: Waiting; readonly result: unknown }[] = [];
-
-  constructor(private readonly cache: RowCache) {}
-
-  get<T>(key: Key<T>): T | undefined {
-    if (this.writes.has(key)) return this.writes.get(key) as T | undefined;
-    const row = this.cache.get(key);
-    if (!row) throw new NotLoaded(key);
-    this.expected.set(key, row.version);
-    return row.value as T | undefined;
-  }
-
-  add(waiting: Waiting): void {
-    const { result, writes = [], record } = waiting.run(this);
-    for (const { key, value } of writes) this.writes.set(key, value);
-    if (record) this.records.push(record);
-    this.decided.push({ waiting, result });
-  }
+/** What a group's transactions came to. */
+interface Decided {
+  readonly group: Group;
+  readonly records: Recorded[];
+  readonly done: Waiting[];
 }
 
 /**
@@ -97,9 +79,18 @@ export class Ledger {
   /** Resolves once the outcome is durable, and all that was read is known to have been current. */
   transact<T>(transaction: Transaction<T>): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      const { run, prefetch, isUrgent, isNewWork } = transaction;
+      const { run, prefetch, fresh, isUrgent, isNewWork } = transaction;
       if (isNewWork && !isUrgent && this.#queue.length >= LIMITS.pendingActions) throw overloaded();
-      const waiting: Waiting = { run, prefetch, isUrgent, attempts: 0, resolve, reject };
+      const waiting: Waiting = {
+        run,
+        prefetch,
+        fresh,
+        isUrgent,
+        attempts: 0,
+        result: undefined,
+        resolve,
+        reject,
+      };
       if (isUrgent) this.#queue.unshift(waiting);
       else this.#queue.push(waiting);
       this.#pumping ??= this.#pump();
@@ -143,52 +134,60 @@ export class Ledger {
     this.#pumping = undefined;
   }
 
-  async #decide(batch: readonly Waiting[]): Promise<Group> {
-    const group = new Group(this.#cache);
-    let undecided = batch;
-    let wanted = batch.flatMap(({ prefetch }) => prefetch ?? []);
-    while (undecided.length > 0) {
-      await this.#load(wanted);
+  async #decide(batch: readonly Waiting[]): Promise<Decided> {
+    const decided: Decided = { group: new Group(this.#cache), records: [], done: [] };
+    // After a lost commit nothing is presumed, so that a stream of replays cannot keep honest work from committing.
+    const mayPresume = batch.every(({ attempts }) => attempts === 0);
+    let wanted: string[] = [];
+    for (const { prefetch = NONE, fresh = NONE } of batch) {
+      for (const key of prefetch) wanted.push(key);
+      for (const key of fresh) {
+        if (mayPresume) decided.group.presumeAbsent(key);
+        else wanted.push(key);
+      }
+    }
+    for (let undecided = batch; undecided.length > 0; ) {
+      const missing = wanted.filter((key) => !this.#cache.get(key));
+      if (missing.length > 0) await this.#load([...new Set(missing)]);
       wanted = [];
       undecided = undecided.filter((waiting) => {
-        try {
-          group.add(waiting);
-          return false;
-        } catch (error) {
-          if (error instanceof NotLoaded) wanted.push(error.key);
-          else waiting.reject(error);
-          return error instanceof NotLoaded;
-        }
+        const lacking = runIn(decided, waiting);
+        if (lacking !== undefined) wanted.push(lacking);
+        return lacking !== undefined;
       });
     }
-    return group;
+    return decided;
   }
 
   async #load(keys: readonly string[]): Promise<void> {
-    const missing = [...new Set(keys)].filter((key) => !this.#cache.has(key));
-    if (missing.length === 0) return;
-    const rows = await this.store.read(missing);
-    for (const key of missing) this.#cache.add(key, this.#decode(key, rows.get(key)));
+    const rows = await this.store.read(keys);
+    for (const key of keys) this.#cache.addLoaded(key, this.#decode(key, rows.get(key)));
   }
 
-  async #commit({ expected, writes, records, decided }: Group): Promise<void> {
+  async #commit({ group, records, done }: Decided): Promise<void> {
     const version = this.#version++;
-    const encoded = new Map<string, Uint8Array | undefined>();
-    for (const [key, value] of writes) encoded.set(key, this.#encode(key, value));
-    const isUrgent = decided.some(({ waiting }) => waiting.isUrgent);
+    const expected = new Map<string, number>();
+    const writes = new Map<string, Uint8Array | undefined>();
+    for (const slot of group.slots) {
+      if (slot.expected !== undefined) expected.set(slot.key, slot.expected);
+      if (slot.isWritten) writes.set(slot.key, this.#encode(slot.key, slot.value));
+    }
+    const isUrgent = done.some((waiting) => waiting.isUrgent);
     const startedAt = performance.now();
-    const stale = await this.store.commit({ expected, writes: encoded, version, records, isUrgent });
+    const stale = await this.store.commit({ expected, writes, version, records, isUrgent });
 
     if (stale.length > 0) {
       for (const key of stale) this.#cache.delete(key);
-      const again = decided.map(({ waiting }) => waiting).filter(mayTryAgain);
-      this.#queue = [...again, ...this.#queue];
+      this.#queue = [...done.filter(mayTryAgain), ...this.#queue];
       return;
     }
-    for (const [key, value] of writes) {
-      this.#cache.replace(key, value === undefined ? NO_ROW : { version, value });
+    for (const { key, value, isWritten, isPresumed } of group.slots) {
+      if (!isWritten) continue;
+      if (!isPresumed) this.#cache.replace(key, value === undefined ? NO_ROW : { version, value });
+      // A nonce is never wanted again, but by a replay.
+      else if (typeof value === 'object') this.#cache.addMade(key, { version, value });
     }
-    for (const { waiting, result } of decided) waiting.resolve(result);
+    for (const waiting of done) waiting.resolve(waiting.result);
     if (records.length > 0)
       this.onCommitted?.(
         records.map(({ plain }) => plain),
@@ -219,6 +218,21 @@ export class Ledger {
     this.report(error);
     return new Refusal('store_unavailable', "The gateway's store failed.", 'Try again later.');
   }
+}
+
+/** Gives the key of a row that must be loaded before the transaction can run. */
+function runIn({ group, records, done }: Decided, waiting: Waiting): string | undefined {
+  try {
+    const { result, writes = [], record } = waiting.run(group);
+    for (const write of writes) group.write(write);
+    if (record) records.push(record);
+    waiting.result = result;
+    done.push(waiting);
+  } catch (error) {
+    if (error instanceof NotLoaded) return error.key;
+    waiting.reject(error);
+  }
+  return undefined;
 }
 
 function mayTryAgain(waiting: Waiting): boolean {

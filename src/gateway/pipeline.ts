@@ -14,6 +14,7 @@ import { decide } from '../rules/decide.ts';
 import type { Policy } from '../rules/policy/policy.ts';
 import { referencesIn, substitute, writeReference } from '../rules/reference.ts';
 import type { Draft, State } from '../rules/state.ts';
+import { BusyMap } from '../wire/busy-map.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { digest, salted } from '../wire/digest.ts';
 import { type Environment, newId } from '../wire/environment.ts';
@@ -76,7 +77,7 @@ export class Pipeline {
   onTripped: ((policy: Policy, actor: Actor) => void) | undefined;
   /** Is told as deliveries are about to be cut, while their grants still stand. */
   onCutting: (() => void) | undefined;
-  readonly #underWay = new Set<Delivery>();
+  readonly #underWay = new BusyMap<Delivery, true>();
 
   constructor(
     private readonly ledger: Ledger,
@@ -107,10 +108,12 @@ export class Pipeline {
       }
       if (this.isDraining && isNewWork(caller, proposal)) proposal = draining();
       caller.isSpent = true;
+      const { prefetch, fresh } = rowsWanted(caller, proposal);
       const judgement = await this.ledger.transact({
         run: (state) =>
           this.#under(edition, state, (judging) => judgeRequest(state, caller, proposal, judging)),
-        prefetch: rowsWanted(caller, proposal),
+        prefetch,
+        fresh,
         isNewWork: true,
         isUrgent:
           !(proposal instanceof Refusal) &&
@@ -170,7 +173,7 @@ export class Pipeline {
     const { proposal, verdict } = admitted;
     const id = proposal.id ?? caller.claims.action;
     const delivery = new Delivery(caller, proposal.action, id, actionKey(caller, proposal), verdict);
-    this.#underWay.add(delivery);
+    this.#underWay.set(delivery, true);
     const lapse = this.leases?.lapse();
     if (lapse) caller.cancellation.cancel(lapse);
     return merged(admitted, { delivery });
@@ -256,7 +259,7 @@ export class Pipeline {
   async cutStopped(): Promise<number> {
     this.onCutting?.();
     const refusals = await Promise.all(
-      [...this.#underWay].map(async (delivery) => {
+      this.#underWay.keys().map(async (delivery) => {
         const verdict = await this.ledger.transact({
           run: (state) => {
             const { policy } = this.policies.current;
@@ -279,7 +282,7 @@ export class Pipeline {
   }
 
   cutAll(refusal: Refusal): void {
-    for (const { caller } of this.#underWay) caller.cancellation.cancel(refusal);
+    for (const { caller } of this.#underWay.keys()) caller.cancellation.cancel(refusal);
   }
 
   /** Puts a policy in force on the gateway's own authority, as it starts. */

@@ -1,3 +1,4 @@
+import { BusyMap } from '../wire/busy-map.ts';
 import { LIMITS } from '../wire/limits.ts';
 
 export interface Row {
@@ -5,58 +6,59 @@ export interface Row {
   readonly value: unknown;
 }
 
-const NEW_ROWS = 2048;
-/** One action reads its own rows about this often, so a row that is read more belongs to something that lasts. */
-const READS_OF_ONE_ACTION = 6;
-
 /**
- * Most rows belong to one action, and are never read after it. They are dropped soon, before the collector has to
- * carry them into the old generation. Only rows that are read again and again are kept for longer.
+ * Rows that were loaded from the store stay while they are in use. A row that an admission has just made belongs
+ * to that one action, and stays only until its answer writes it again.
  */
 export class RowCache {
-  readonly #lasting = new Map<string, { row: Row; reads: number }>();
-  #new = new Map<string, { row: Row; reads: number }>();
+  #loaded = new Map<string, Row>();
+  /** Those that have not been read since the cache was last half full. */
+  #idle = new Map<string, Row>();
+  #made = new BusyMap<string, Row>();
 
   get(key: string): Row | undefined {
-    const entry = this.#find(key);
-    if (entry) entry.reads += 1;
-    return entry?.row;
+    return this.#loaded.get(key) ?? this.#made.get(key) ?? this.#wake(key);
   }
 
-  has(key: string): boolean {
-    return this.#find(key) !== undefined;
+  addLoaded(key: string, row: Row): void {
+    this.#loaded.set(key, row);
   }
 
-  add(key: string, row: Row): void {
-    this.#new.set(key, { row, reads: 0 });
+  addMade(key: string, row: Row): void {
+    this.#made.set(key, row);
   }
 
-  /** A row that was written without being read, such as stored content, is not wanted in memory. */
+  /** A row that was written without being loaded, such as stored content, is not wanted in memory. */
   replace(key: string, row: Row): void {
-    const entry = this.#find(key);
-    if (entry) entry.row = row;
+    if (this.#made.has(key)) this.#made.delete(key);
+    else if (this.#loaded.has(key) || this.#idle.delete(key)) this.#loaded.set(key, row);
   }
 
   delete(key: string): void {
-    this.#lasting.delete(key);
-    this.#new.delete(key);
+    this.#loaded.delete(key);
+    this.#idle.delete(key);
+    this.#made.delete(key);
   }
 
   clear(): void {
-    this.#lasting.clear();
-    this.#new.clear();
+    this.#loaded.clear();
+    this.#idle.clear();
+    this.#made = new BusyMap();
   }
 
   /** Only between groups, since a group counts on all that it has loaded. */
   trim(): void {
-    if (this.#new.size < NEW_ROWS) return;
-    if (this.#lasting.size > LIMITS.cachedRows) this.#lasting.clear();
-    for (const [key, entry] of this.#new)
-      if (entry.reads > READS_OF_ONE_ACTION) this.#lasting.set(key, entry);
-    this.#new = new Map();
+    if (this.#made.size > LIMITS.cachedRows / 4) this.#made = new BusyMap();
+    if (this.#loaded.size < LIMITS.cachedRows / 2) return;
+    this.#idle = this.#loaded;
+    this.#loaded = new Map();
   }
 
-  #find(key: string): { row: Row; reads: number } | undefined {
-    return this.#new.get(key) ?? this.#lasting.get(key);
+  #wake(key: string): Row | undefined {
+    const row = this.#idle.get(key);
+    if (!row) return undefined;
+    this.#idle.delete(key);
+    this.#loaded.set(key, row);
+    return row;
   }
 }

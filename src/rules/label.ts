@@ -26,9 +26,13 @@ export function tierWithin(tier: Tier, most: Tier): boolean {
 export function join(a: Label, b: Label): Label {
   const trust = trustReaches(b.trust, a.trust) ? a.trust : b.trust;
   const tier = tierWithin(b.tier, a.tier) ? a.tier : b.tier;
-  const newTags = b.tags.filter((tag) => !a.tags.includes(tag));
+  const newTags = tagsBeyond(a.tags, b.tags);
   if (trust === a.trust && tier === a.tier && newTags.length === 0) return a;
   return { trust, tier, tags: [...a.tags, ...newTags].sort() };
+}
+
+function tagsBeyond(known: readonly string[], tags: readonly string[]): readonly string[] {
+  return tags.length === 0 ? tags : tags.filter((tag) => !known.includes(tag));
 }
 
 export function joinAll(first: Label, others: readonly { readonly label: Label }[]): Label {

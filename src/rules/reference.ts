@@ -16,8 +16,10 @@ export function referencesIn(value: Json | undefined): string[] {
   const visit = (each: Json | undefined): void => {
     if (typeof each === 'string') {
       if (each.includes(PREFIX)) for (const [, id] of each.matchAll(REFERENCE)) found.add(id as string);
-    } else if (Array.isArray(each) || isObject(each)) {
-      for (const child of Object.values(each)) visit(child);
+    } else if (Array.isArray(each)) {
+      for (const child of each) visit(child);
+    } else if (isObject(each)) {
+      for (const key in each) visit(each[key]);
     }
   };
   visit(value);

@@ -6,7 +6,7 @@ import { connectTo, type Database, orClose, withClient } from './postgres-pool.t
 import { migrate } from './postgres-schema.ts';
 import { PostgresTopics } from './postgres-topics.ts';
 import { watchAlerts } from './postgres-watch.ts';
-import type { Commit, Expiry, KeyedRow, LogEntry, Range, Store, StoredRow } from './store.ts';
+import type { Commit, Expiry, KeyedRow, LogEntry, LogParts, Range, Store, StoredRow } from './store.ts';
 
 const SQL = {
   read: 'SELECT key, version, value FROM rows WHERE key = ANY ($1)',
@@ -14,6 +14,7 @@ const SQL = {
   commit: 'SELECT commit_group($1, $2, $3, $4, $5, $6, $7, $8, $9) AS stale',
   logSize: 'SELECT size FROM head',
   scanLog: 'SELECT position, record, facts FROM log WHERE position >= $1 ORDER BY position LIMIT $2',
+  records: 'SELECT position, record FROM log WHERE position >= $1 ORDER BY position LIMIT $2',
   rising: 'SELECT key, version, value FROM rows WHERE key >= $1 AND key < $2 ORDER BY key LIMIT $3',
   falling: 'SELECT key, version, value FROM rows WHERE key >= $1 AND key < $2 ORDER BY key DESC LIMIT $3',
   expireRows: 'DELETE FROM rows WHERE key >= $1 AND key < $2',
@@ -106,8 +107,11 @@ export class PostgresStore implements Store {
     return rows.map(({ key, version, value }) => ({ key: unescapeKey(key), version, value }));
   }
 
-  async scanLog(from: number, limit: number): Promise<LogEntry[]> {
-    const entries = await run<LogEntry>(this.database.pool, 'scanLog', [from, limit]);
+  async scanLog(from: number, limit: number, parts: LogParts = 'all'): Promise<LogEntry[]> {
+    const entries = await run<LogEntry>(this.database.pool, parts === 'all' ? 'scanLog' : 'records', [
+      from,
+      limit,
+    ]);
     return entries.map(({ position, record, facts }) => ({ position, record, facts: facts ?? undefined }));
   }
 

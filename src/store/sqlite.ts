@@ -8,6 +8,7 @@ import {
   type Expiry,
   type KeyedRow,
   type LogEntry,
+  type LogParts,
   type Range,
   type Store,
   type StoredRow,
@@ -15,6 +16,8 @@ import {
 
 type Database = InstanceType<typeof DatabaseSync>;
 type Statement = ReturnType<Database['prepare']>;
+type LogColumns = readonly [position: number, record: string, facts?: Uint8Array | null];
+type Expectation = readonly [key: string, version: number];
 
 /** The schema's version is the number of these that have run. A released step is never edited. */
 const MIGRATIONS = [
@@ -28,12 +31,16 @@ const SQL = {
   begin: 'BEGIN IMMEDIATE',
   end: 'COMMIT',
   read: 'SELECT rows.key, version, rows.value FROM json_each(?) AS wanted CROSS JOIN rows ON rows.key = wanted.value',
-  versions: 'SELECT rows.key, version FROM json_each(?) AS wanted CROSS JOIN rows ON rows.key = wanted.value',
+  stale: `SELECT wanted.key FROM json_each(?) AS wanted
+    WHERE wanted.value <> coalesce((SELECT version FROM rows WHERE rows.key = wanted.key), 0)`,
+  add: 'INSERT OR IGNORE INTO rows VALUES (?, ?, ?)',
+  change: 'UPDATE rows SET version = ?, value = ? WHERE key = ? AND version = ?',
   put: 'INSERT INTO rows VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET version = excluded.version, value = excluded.value',
   remove: 'DELETE FROM rows WHERE key = ?',
   append: 'INSERT INTO log VALUES (?, ?, ?)',
   logSize: 'SELECT coalesce(max(position) + 1, 0) AS size FROM log',
   scanLog: 'SELECT position, record, facts FROM log WHERE position >= ? ORDER BY position LIMIT ?',
+  records: 'SELECT position, record FROM log WHERE position >= ? ORDER BY position LIMIT ?',
   rising: 'SELECT key, version, value FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT ?',
   falling: 'SELECT key, version, value FROM rows WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT ?',
   expireRows: 'DELETE FROM rows WHERE key >= ? AND key < ?',
@@ -41,20 +48,15 @@ const SQL = {
   expireFacts: 'UPDATE log SET facts = NULL WHERE position >= ? AND position < ?',
   alert: 'UPDATE alerts SET count = count + 1',
   alerts: 'SELECT count FROM alerts',
-  othersCommits: 'PRAGMA data_version',
 };
 
 const BUSY_WAIT_MS = 5000;
 const WATCH_INTERVAL_MS = 50;
-const VERSIONS_KEPT = 4096;
 export const IN_MEMORY = ':memory:';
 
 export class SqliteStore implements Store {
   readonly #database: Database;
   readonly #run: Record<keyof typeof SQL, Statement>;
-  /** Versions that were read or written lately. They hold until another connection commits, which SQLite tells. */
-  #versions = new Map<string, number>();
-  #othersCommits: number | undefined;
 
   constructor(path: string) {
     if (path !== IN_MEMORY) {
@@ -69,52 +71,52 @@ export class SqliteStore implements Store {
     migrate(this.#database, path);
     const prepared = Object.entries(SQL).map(([name, sql]) => [name, this.#database.prepare(sql)]);
     this.#run = Object.fromEntries(prepared);
+    for (const statement of [this.#run.scanLog, this.#run.records]) statement.setReturnArrays(true);
   }
 
   async read(keys: readonly string[]): Promise<ReadonlyMap<string, StoredRow>> {
     const rows: KeyedRow[] = this.#run.read.all(JSON.stringify(keys));
-    this.#remember(keys, rows);
     return new Map(rows.map((row) => [row.key, row]));
   }
 
-  async commit({ expected, writes, version, records, isUrgent }: Commit): Promise<readonly string[]> {
-    if (writes.size === 0 && records.length === 0) return this.#staleKeys(expected);
+  async commit(commit: Commit): Promise<readonly string[]> {
+    const { expected, writes, records, isUrgent } = commit;
+    if (writes.size === 0 && records.length === 0) return this.#staleKeys([...expected]);
     this.#run.begin.run();
     try {
-      const stale = this.#staleKeys(expected);
+      const stale = this.#write(commit);
       if (stale.length > 0) return stale;
-      for (const [key, value] of writes) {
-        if (value) this.#run.put.run(key, version, value);
-        else this.#run.remove.run(key);
-      }
       let position: number = this.#run.logSize.get().size;
       for (const { record, facts } of records) this.#run.append.run(position++, record, facts ?? null);
       if (isUrgent) this.#run.alert.run();
       this.#run.end.run();
-      for (const [key, value] of writes) this.#versions.set(key, value ? version : ABSENT);
       return [];
-    } catch (error) {
-      this.#versions.clear();
-      throw error;
     } finally {
       if (this.#database.isTransaction) this.#database.exec('ROLLBACK');
     }
   }
 
-  #staleKeys(expected: Commit['expected']): string[] {
-    const othersCommits: number = this.#run.othersCommits.get().data_version;
-    if (othersCommits !== this.#othersCommits || this.#versions.size > VERSIONS_KEPT)
-      this.#versions = new Map();
-    this.#othersCommits = othersCommits;
-    const keys = [...expected.keys()];
-    const unknown = keys.filter((key) => !this.#versions.has(key));
-    if (unknown.length > 0) this.#remember(unknown, this.#run.versions.all(JSON.stringify(unknown)));
-    return keys.filter((key) => this.#versions.get(key) !== expected.get(key));
+  /** Gives the stale keys. A row that is put is checked by the same statement, so that it is sought only once. */
+  #write({ expected, writes, version }: Commit): string[] {
+    const others: Expectation[] = [];
+    for (const expectation of expected) if (!writes.get(expectation[0])) others.push(expectation);
+    const stale = this.#staleKeys(others);
+    for (const [key, value] of writes) {
+      if (!value) this.#run.remove.run(key);
+      else if (!this.#put(key, version, value, expected.get(key))) stale.push(key);
+    }
+    return stale;
   }
 
-  #remember(keys: readonly string[], rows: readonly KeyedRow[]): void {
-    for (const key of keys) this.#versions.set(key, ABSENT);
-    for (const { key, version } of rows) this.#versions.set(key, version);
+  #put(key: string, version: number, value: Uint8Array, expected: number | undefined): boolean {
+    if (expected === undefined) return this.#run.put.run(key, version, value).changes > 0;
+    if (expected === ABSENT) return this.#run.add.run(key, version, value).changes > 0;
+    return this.#run.change.run(version, value, key, expected).changes > 0;
+  }
+
+  #staleKeys(expected: readonly Expectation[]): string[] {
+    const fields = expected.map(([key, version]) => `${JSON.stringify(key)}:${version}`);
+    return this.#run.stale.all(`{${fields.join()}}`).map(({ key }: KeyedRow) => key);
   }
 
   async scan(
@@ -125,9 +127,9 @@ export class SqliteStore implements Store {
     return this.#run[order].all(from, to, limit);
   }
 
-  async scanLog(from: number, limit: number): Promise<LogEntry[]> {
-    const entries: LogEntry[] = this.#run.scanLog.all(from, limit);
-    return entries.map(({ position, record, facts }) => ({ position, record, facts: facts ?? undefined }));
+  async scanLog(from: number, limit: number, parts: LogParts = 'all'): Promise<LogEntry[]> {
+    const entries: LogColumns[] = this.#run[parts === 'all' ? 'scanLog' : 'records'].all(from, limit);
+    return entries.map(([position, record, facts]) => ({ position, record, facts: facts ?? undefined }));
   }
 
   async logSize(): Promise<number> {
@@ -150,7 +152,6 @@ export class SqliteStore implements Store {
   }
 
   async expire(expiry: Expiry): Promise<void> {
-    this.#versions.clear();
     if ('rows' in expiry) this.#run.expireRows.run(expiry.rows.from, expiry.rows.to);
     else if ('stubs' in expiry) this.#run.stub.run(JSON.stringify(expiry.stubs), expiry.from);
     else this.#run.expireFacts.run(expiry.facts.from, expiry.facts.to);

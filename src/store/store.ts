@@ -17,7 +17,7 @@ export interface Store {
   scan(range: Range, limit: number, order?: 'rising' | 'falling'): Promise<readonly KeyedRow[]>;
 
   /** Entries from a position on. Positions count from 0 in commit order, without gaps. */
-  scanLog(from: number, limit: number): Promise<readonly LogEntry[]>;
+  scanLog(from: number, limit: number, parts?: LogParts): Promise<readonly LogEntry[]>;
   logSize(): Promise<number>;
 
   /** Calls the listener soon after another gateway's urgent commit, and perhaps at other times. */
@@ -72,6 +72,9 @@ export interface NewRecord {
 export interface LogEntry extends NewRecord {
   readonly position: number;
 }
+
+/** With `records`, the facts are not needed, and a store may leave them out. */
+export type LogParts = 'all' | 'records';
 
 /** From `from` up to, but without, `to`. */
 export interface Range<T = string> {

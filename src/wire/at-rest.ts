@@ -18,11 +18,12 @@ export class DataKey {
   }
 
   encrypt(text: string, place: string): Buffer {
-    const plain = Buffer.from(text);
-    const box = Buffer.allocUnsafe(NONCE_BYTES + plain.length + TAG_BYTES);
+    const box = Buffer.allocUnsafe(NONCE_BYTES + Buffer.byteLength(text) + TAG_BYTES);
     const nonce = this.#environment.random(NONCE_BYTES);
-    nonce.copy(box);
+    box.set(nonce);
     const cipher = box.subarray(NONCE_BYTES);
+    // libsodium encrypts in place.
+    const plain = cipher.subarray(0, cipher.write(text));
     sodium.crypto_aead_xchacha20poly1305_ietf_encrypt(
       cipher,
       plain,

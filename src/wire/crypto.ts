@@ -82,7 +82,9 @@ export function hopSecret(ownSecret: string, peerPublicKey: string, hopId: strin
 }
 
 export function hopKey(secret: KeyObject, hopId: string): Signer & Verifier {
-  const sign = (message: string): Buffer => createHmac('sha256', secret).update(message).digest();
+  // By way of text, since a Buffer with memory of its own costs as much as the MAC does.
+  const sign = (message: string): Buffer =>
+    Buffer.from(createHmac('sha256', secret).update(message).digest('binary'), 'binary');
   return {
     algorithm: 'HS256',
     keyId: hopId,

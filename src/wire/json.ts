@@ -56,26 +56,33 @@ function parseText(text: string): Json {
 
 type Span = readonly [start: number, end: number];
 
-const TOKEN = /["{}[\]:]|-?\d[\d.eE+-]*/g;
+const NUMBER = /-?\d[\d.eE+-]*/y;
 const SAFE_DIGITS = 15;
 
 function scan(text: string): { keys: number; inexact: Span[] } {
   const inexact: Span[] = [];
   let keys = 0;
   let depth = 0;
-  TOKEN.lastIndex = 0;
-  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) {
-    const [token] = match;
-    if (token === '"') TOKEN.lastIndex = endOfString(text, TOKEN.lastIndex);
-    else if (token === ':') keys += 1;
-    else if (token === '{' || token === '[') depth += 1;
-    else if (token === '}' || token === ']') depth -= 1;
-    else if (isInexact(token)) inexact.push([match.index, TOKEN.lastIndex]);
-    if (depth > LIMITS.jsonDepth) {
-      throw new Refusal('too_large', `The message nests more than ${LIMITS.jsonDepth} levels deep.`);
+  for (let at = 0; at < text.length; ) {
+    const start = at++;
+    const char = text[start] as string;
+    if (char === '"') at = endOfString(text, at);
+    else if (char === ':') keys += 1;
+    else if (char === '}' || char === ']') depth -= 1;
+    else if (char === '{' || char === '[') {
+      depth += 1;
+      if (depth > LIMITS.jsonDepth) throw tooDeep();
+    } else if (char === '-' || (char >= '0' && char <= '9')) {
+      NUMBER.lastIndex = start;
+      if (NUMBER.test(text)) at = NUMBER.lastIndex;
+      if (isInexact(text.slice(start, at))) inexact.push([start, at]);
     }
   }
   return { keys, inexact };
+}
+
+function tooDeep(): Refusal {
+  return new Refusal('too_large', `The message nests more than ${LIMITS.jsonDepth} levels deep.`);
 }
 
 function endOfString(text: string, from: number): number {
@@ -94,9 +101,9 @@ function isInexact(digits: string): boolean {
 
 function countKeys(value: Json | undefined): number {
   if (typeof value !== 'object' || value === null) return 0;
-  const children = Object.values(value) as Json[];
-  let count = Array.isArray(value) ? 0 : children.length;
-  for (const child of children) count += countKeys(child);
+  let count = 0;
+  if (Array.isArray(value)) for (const child of value) count += countKeys(child);
+  else for (const key in value) count += 1 + countKeys((value as JsonObject)[key]);
   return count;
 }
 

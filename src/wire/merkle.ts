@@ -4,12 +4,17 @@ import { hash } from 'node:crypto';
 
 const NODE_PREFIX = Buffer.of(1);
 
+/** By way of text, since a Buffer with memory of its own costs more than the hash does. */
+function sha256(content: Buffer | string): Buffer {
+  return Buffer.from(hash('sha256', content, 'binary'), 'binary');
+}
+
 export function leafHash(record: string): Buffer {
-  return hash('sha256', `\0${record}`, 'buffer');
+  return sha256(`\0${record}`);
 }
 
 export function nodeHash(left: Buffer, right: Buffer): Buffer {
-  return hash('sha256', Buffer.concat([NODE_PREFIX, left, right]), 'buffer');
+  return sha256(Buffer.concat([NODE_PREFIX, left, right]));
 }
 
 /** A growing tree, held as the roots of its complete subtrees: one for each set bit of its size. */
@@ -29,7 +34,7 @@ export class Frontier {
   }
 
   root(): Buffer {
-    if (this.size === 0) return hash('sha256', '', 'buffer');
+    if (this.size === 0) return sha256('');
     return this.peaks.reduceRight((right, left) => nodeHash(left, right));
   }
 }

@@ -7,6 +7,7 @@ import { isLoopback } from '../../transport/tls.ts';
 import { type ExposureOptions, originOf, tlsFor } from '../exposure.ts';
 import { BadUse, type CommonOptions } from '../options.ts';
 import { printResult, untilInterrupted } from '../terminal.ts';
+import { tuneForRequests } from '../tune.ts';
 
 interface Options extends CommonOptions, ExposureOptions {
   readonly port?: number;
@@ -32,6 +33,7 @@ export async function serve(options: Options): Promise<void> {
     report: log.report,
     logServer: log.serverSaid,
   });
+  tuneForRequests();
   printResult(options, { url }, () => `The gateway listens on ${url}.`);
   // Ctrl-C, or a second signal, does not wait.
   if ((await interrupted) === 'SIGTERM') await Promise.race([drain(), untilInterrupted()]);

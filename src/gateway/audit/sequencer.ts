@@ -37,7 +37,7 @@ export class Sequencer {
       tree?.peaks.map((peak) => Buffer.from(peak, 'base64url')),
     );
     while (frontier.size < size) {
-      const entries = await this.ledger.store.scanLog(frontier.size, LIMITS.pageSize);
+      const entries = await this.ledger.store.scanLog(frontier.size, LIMITS.pageSize, 'records');
       for (const { position, record } of entries) {
         if (position !== frontier.size)
           throw new Refusal('store_unavailable', `Audit record ${frontier.size} is gone.`);

@@ -1,6 +1,6 @@
 import type { AuditRecord } from '../../protocols/admin.ts';
 import type { Policy, Tool } from '../../rules/policy/policy.ts';
-import type { LogEntry, Store } from '../../store/store.ts';
+import type { LogEntry, LogParts, Store } from '../../store/store.ts';
 import { parseSortableTime } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Facts, Recorder } from '../audit/recorder.ts';
@@ -22,8 +22,8 @@ export class Records {
     private readonly recorder: Pick<Recorder, 'readFacts'>,
   ) {}
 
-  async page(from: number, count: number = LIMITS.pageSize): Promise<Entry[]> {
-    return (await this.log.scanLog(from, count)).map((entry) => this.#open(entry));
+  async page(from: number, count: number = LIMITS.pageSize, parts?: LogParts): Promise<Entry[]> {
+    return (await this.log.scanLog(from, count, parts)).map((entry) => this.#open(entry));
   }
 
   async at(position: number): Promise<Entry | undefined> {

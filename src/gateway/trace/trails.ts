@@ -1,3 +1,4 @@
+import type { AuditRecord } from '../../protocols/admin.ts';
 import { textsIn } from '../../rules/places.ts';
 import type { Policy } from '../../rules/policy/policy.ts';
 import { type Key, ownedBy, type Write, write } from '../../rules/state.ts';
@@ -11,6 +12,7 @@ import { type Entry, type Records, toolIn } from './records.ts';
 
 const INDEXED = 'trails-to' as Key<number>;
 const RECORDS_AT_ONCE = 5000;
+const PAGE = 250;
 const ROWS_AT_ONCE = 20;
 
 /** What a trail can be of. */
@@ -44,27 +46,42 @@ export class Trails {
   async advance(): Promise<void> {
     for (;;) {
       const from = (await this.ledger.fetch(INDEXED)) ?? 0;
-      const entries = await this.records.page(from, RECORDS_AT_ONCE);
-      const last = entries.at(-1)?.position;
-      if (last === undefined) return;
       const trails = new Map<string, number[]>();
-      for (const entry of entries) {
-        for (const subject of subjectsOf(this.policies.current.policy, entry)) {
-          if (!trails.has(subject)) trails.set(subject, []);
-          trails.get(subject)?.push(entry.position);
-        }
-      }
+      const next = await this.#gather(from, trails);
+      if (next === from) return;
+      const last = next - 1;
       const writes: Write[] = [...trails].map(([subject, value]) => ({
         key: subject + sortableTime(last),
         value,
       }));
-      writes.push(write(INDEXED, last + 1));
+      writes.push(write(INDEXED, next));
       // Another gateway may have got there first.
       await this.ledger.transact({
         run: (state) => ({ result: undefined, writes: (state.get(INDEXED) ?? 0) === from ? writes : [] }),
       });
-      if (entries.length < RECORDS_AT_ONCE) return;
+      if (next - from < RECORDS_AT_ONCE) return;
     }
+  }
+
+  /** Gives the position that it came to. Pages are short, so that they die young and hold up no request. */
+  async #gather(from: number, trails: Map<string, number[]>): Promise<number> {
+    const { policy } = this.policies.current;
+    let next = from;
+    for (let isFull = true; isFull && next - from < RECORDS_AT_ONCE; ) {
+      let page = await this.records.page(next, PAGE, 'records');
+      if (page.some(({ record }) => needsFacts(policy, record))) page = await this.records.page(next, PAGE);
+      for (const entry of page) {
+        for (const subject of subjectsOf(policy, entry)) {
+          const trail = trails.get(subject);
+          if (!trail) trails.set(subject, [entry.position]);
+          else if (trail.at(-1) !== entry.position) trail.push(entry.position);
+        }
+        next = entry.position + 1;
+      }
+      isFull = page.length === PAGE;
+      await new Promise(setImmediate);
+    }
+    return next;
   }
 
   async *after(subject: string, position: number): AsyncGenerator<Entry> {
@@ -89,14 +106,17 @@ export function passingsIn(entry: Entry): readonly Passing[] {
   return action?.kind === 'redeem' ? action.passings : [];
 }
 
-function subjectsOf(policy: Policy, entry: Entry): Set<string> {
+function needsFacts(policy: Policy, record: AuditRecord): boolean {
+  return record.kind === 'redeem' || toolIn(policy, record)?.paths !== undefined;
+}
+
+function subjectsOf(policy: Policy, entry: Entry): string[] {
   const { kind, actor, target = '', session, item, outcome } = entry.record;
   const isWork = session !== undefined && kind !== 'browse' && kind !== 'inspect';
   const agents = isWork || kind === 'reset' ? [actor, target].filter((name) => policy.agents.has(name)) : [];
-  return new Set([
-    ...agents.map((name) => subjects.agent(policy, name, session ?? '')),
-    ...(outcome === 'allowed' ? pathsIn(policy, entry).map(subjects.path) : []),
-    ...passingsIn(entry).map(({ from }) => subjects.agent(policy, from, session ?? '')),
-    ...(item === undefined ? [] : [subjects.item(item)]),
-  ]);
+  for (const { from } of passingsIn(entry)) agents.push(from);
+  const found = agents.map((name) => subjects.agent(policy, name, session ?? ''));
+  if (outcome === 'allowed') for (const path of pathsIn(policy, entry)) found.push(subjects.path(path));
+  if (item !== undefined) found.push(subjects.item(item));
+  return found;
 }

@@ -2,6 +2,7 @@ import { readRpcOutcome, rpcRequest } from '../../protocols/json-rpc.ts';
 import { metaOf } from '../../protocols/mcp/headers.ts';
 import { MAY_HAVE_ACTED, silent, tooLarge } from '../../transport/http-client.ts';
 import { readLines } from '../../transport/lines.ts';
+import { BusyMap } from '../../wire/busy-map.ts';
 import { isObject, type Json, type JsonObject, parseJson, writeJson } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Exchange, invalidAnswer, type Link, type LinkAnswer, type LinkEvents } from './link.ts';
@@ -9,7 +10,7 @@ import type { ServerProcess } from './server-process.ts';
 
 export class StdioLink implements Link {
   readonly mayBeProbed = false;
-  readonly #waiting = new Map<number, (answer: LinkAnswer | Refusal) => void>();
+  readonly #waiting = new BusyMap<number, (answer: LinkAnswer | Refusal) => void>();
   /** By progress token, which is all that ties a notification to a request here. */
   readonly #progressing = new Map<Json | undefined, (message: JsonObject) => void>();
   #nextId = 1;
@@ -115,6 +116,6 @@ export class StdioLink implements Link {
   }
 
   #failAll(refusal: Refusal): void {
-    for (const settle of [...this.#waiting.values()]) settle(refusal);
+    for (const [, settle] of this.#waiting.entries()) settle(refusal);
   }
 }

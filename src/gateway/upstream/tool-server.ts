@@ -11,6 +11,7 @@ import type { Server, Tool } from '../../rules/policy/policy.ts';
 import { unpinned } from '../../rules/seven/authority.ts';
 import { Cancellation } from '../../transport/cancellation.ts';
 import { MAY_HAVE_ACTED } from '../../transport/http-client.ts';
+import { BusyMap } from '../../wire/busy-map.ts';
 import { type Environment, newId } from '../../wire/environment.ts';
 import { isObject, type JsonObject, scalarText } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
@@ -39,7 +40,7 @@ export class ToolServer implements Upstream {
   readonly #catalog: Recent<Catalog>;
   readonly #watches = new Watches();
   /** With the state that a call was given, if it has asked questions. */
-  readonly #open = new Map<OpenCall, string | undefined>();
+  readonly #open = new BusyMap<OpenCall, string | undefined>();
   #progressTokens = 0;
 
   constructor(
@@ -111,7 +112,7 @@ export class ToolServer implements Upstream {
 
   #parked({ replies }: Round): OpenCall {
     const [call] =
-      [...this.#open].find(([, state]) => state !== undefined && state === replies?.requestState) ?? [];
+      this.#open.entries().find(([, state]) => state !== undefined && state === replies?.requestState) ?? [];
     if (!call) {
       const reason = `${this.server.name} is no longer waiting for these answers.`;
       throw new Refusal('upstream_unreachable', reason, 'Make the call again.');

@@ -1,0 +1,13 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * For a process that passes requests on. All that a request allocates outlives a commit or a round trip, and no
+ * more. V8 would mistake that for a long life, and fill the old generation with it.
+ */
+export function tuneForRequests(): void {
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  // So little survives that waking other threads costs more than they save.
+  setFlagsFromString('--no-parallel-scavenge');
+  // A request makes about as many small buffers as the default pool holds.
+  Buffer.poolSize = 128 * 1024;
+}
