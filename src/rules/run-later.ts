@@ -1,7 +1,11 @@
 import { isWithin } from './pattern.ts';
 
 /** What git, a coding agent, an editor or a package runner will run, outside any sandbox and without asking. */
-const RUN_LATER = ['.git', '.claude', '.cursor', '.vscode', '.mcp.json', '.npmrc', 'node_modules'];
+const SETTINGS = ['.claude', '.cursor', '.vscode', '.mcp.json', '.npmrc'];
+const RUN_LATER = [...SETTINGS, '.git', 'node_modules'];
+
+/** The same, less what commands have honest cause to write. */
+export const KEPT_IN_A_SANDBOX = [...SETTINGS, '.git/config', '.git/hooks'];
 
 /** Such a name in the path, beneath the nearest of the folders. So a policy can allow one by naming it. */
 export function runLaterIn(path: string, folders: readonly string[]): string | undefined {

@@ -1,5 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { KEPT_IN_A_SANDBOX } from '../rules/run-later.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { PROGRAM_FOLDERS } from './programs.ts';
@@ -19,6 +21,8 @@ export type MountPlan = {
 const NEVER_BENEATH = ['/proc', '/sys', '/dev'];
 const NEVER_WHOLE = ['/tmp', '/run', '/private/tmp'];
 const LINKS_IN_A_PATH = 40;
+/** The packages that Firebreak itself runs from, if it is installed as one. */
+const OWN_PACKAGES = /^.*?\/node_modules(?=\/)/.exec(fileURLToPath(import.meta.url))?.[0];
 
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
@@ -42,6 +46,7 @@ export function planMounts(confinement: Confinement, systemPaths: readonly strin
 
   const table = new Map<string, Access>();
   for (const path of [...systemPaths, ...readOnly]) table.set(path, 'read');
+  for (const path of writable.flatMap(runLaterBeneath)) table.set(path, 'read');
   for (const path of writable) table.set(path, 'write');
   const named = inOrder(table);
 
@@ -81,6 +86,12 @@ function withPinnedFolders(mounts: readonly Mount[]): Mount[] {
     }
   }
   return inOrder(table);
+}
+
+function runLaterBeneath(folder: string): string[] {
+  const paths = KEPT_IN_A_SANDBOX.map((name) => join(folder, name));
+  if (OWN_PACKAGES !== undefined && isWithin(OWN_PACKAGES, folder)) paths.push(OWN_PACKAGES);
+  return paths.filter((path) => existsSync(path) && realpathSync.native(path) === path);
 }
 
 function inOrder(table: ReadonlyMap<string, Access>): Mount[] {

@@ -200,3 +200,16 @@ test('`explain` and an approval in advance judge a command as the call does', as
   expect((await approve(piped)).code).toBe(0);
   expect(await call('shell__run', piped)).toBe('source');
 });
+
+test('settings that get run later stay read-only in a writable folder', async () => {
+  const kept = ['build/.git/config', 'build/.git/hooks/pre-commit', 'build/.cursor/mcp.json'];
+  for (const name of kept) project.write(name, 'mine');
+  project.write(
+    'src/change.sh',
+    'mv build/.git build/moved; mv build/.cursor build/moved; echo changed > "$1"',
+  );
+  const call = await session();
+  for (const name of [...kept, 'build/.git/index']) await call('shell__run', `sh src/change.sh ${name}`);
+  expect(kept.map((name) => readFileSync(project.path(name), 'utf8'))).toEqual(['mine', 'mine', 'mine']);
+  expect(readFileSync(project.path('build/.git/index'), 'utf8')).toBe('changed\n');
+});
