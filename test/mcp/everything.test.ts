@@ -17,6 +17,7 @@ const project = new TestProject();
 let direct: Client;
 let through: Client;
 let stranger: Client;
+let merged: Client;
 
 async function connected(transport) {
   const client = new Client(
@@ -57,12 +58,12 @@ intents:
 `);
   await project.pinAndServe();
   const [alice, coder] = [await project.connect('alice'), await project.connect('coder')];
-  const inSession = async () => {
+  const inSession = async (url = serverUrl('everything')) => {
     const { fetch } = coder.session((await alice.openSession('work')).id);
-    return connected(new StreamableHTTPClientTransport(serverUrl('everything'), { fetch }));
+    return connected(new StreamableHTTPClientTransport(url, { fetch }));
   };
   direct = await connected(new StdioClientTransport({ command: EVERYTHING, stderr: 'ignore' }));
-  [through, stranger] = [await inSession(), await inSession()];
+  [through, stranger, merged] = [await inSession(), await inSession(), await inSession(serverUrl())];
 });
 afterAll(() => project.close());
 
@@ -106,15 +107,22 @@ test('the instructions are the same', () => {
 
 test('a task gives the same result, and only to the session that began it', async () => {
   const begin = { name: 'simulate-research-query', arguments: { topic: 'owls' }, task: { ttl: 60_000 } };
-  const run = async (client) => {
-    const { taskId } = (await ask(client, 'tools/call', begin)).task;
+  const run = async (client, name = begin.name) => {
+    const { taskId } = (await ask(client, 'tools/call', { ...begin, name })).task;
     expect((await ask(client, 'tasks/get', { taskId })).taskId).toBe(taskId);
     expect((await ask(stranger, 'tasks/get', { taskId })).message).toContain('task_not_found');
     expect((await ask(client, 'tasks/list', {})).tasks).toMatchObject([{ taskId }]);
     expect(await ask(stranger, 'tasks/list', {})).toEqual({ tasks: [] });
-    return (await ask(client, 'tasks/result', { taskId })).content;
+    const { content, _meta } = await ask(client, 'tasks/result', { taskId });
+    expect(_meta).toEqual({ 'io.modelcontextprotocol/related-task': { taskId } });
+    return content;
   };
-  const [expected, got] = await Promise.all([run(direct), run(through)]);
+  const [expected, ...got] = await Promise.all([
+    run(direct),
+    run(through),
+    run(merged, `everything__${begin.name}`),
+  ]);
   expect(expected[0].text).toContain('owls');
-  expect(got).toEqual(expected);
+  expect(got).toEqual([expected, expected]);
+  expect(merged.getServerCapabilities().tasks).toBeDefined();
 });

@@ -7,6 +7,7 @@ import { PRESETS } from '../../src/rules/policy/presets.ts';
 import { FILESYSTEM_SERVER, REPOSITORY, TestProject } from '../support/project.ts';
 
 const project = new TestProject();
+const ODD_NAMES = ['users.list', 'users_list', `${'long_'.repeat(12)}a`, `${'long_'.repeat(12)}b`];
 let received = [];
 let alice: unknown;
 let coder: unknown;
@@ -72,7 +73,7 @@ servers:
     operations: { select: read, dump: read, insert: write }
     resources: [{ match: { table: salaries }, tier: secret }]
   helper: { url: ${await host({ ask: ['text'] })}, agent: true, trust: low, tier: public }
-  second: { url: ${await host({ ask: ['text'] })}, agent: true, trust: low, tier: public }
+  second: { url: ${await host({ ask: ['text'], ...Object.fromEntries(ODD_NAMES.map((name) => [name, []])) })}, agent: true, trust: low, tier: public }
   mirror: { url: ${await host({ ask: ['text'] })}, agent: coder, trust: low, tier: public }
   files: { command: ["${FILESYSTEM_SERVER}", site], preset: filesystem, trust: low, tier: public }
   notes: { command: ["${join(REPOSITORY, 'node_modules/.bin/mcp-server-memory')}"], preset: memory, trust: low, tier: public }
@@ -176,6 +177,17 @@ test('calls that go round in a circle are refused as a loop, until something new
   expect(received).toHaveLength(6);
   await call('db__insert', { table: 'a' });
   expect(await call('db__select', { table: 'a' })).toBe('answer 8');
+});
+
+test('every merged name is one that a model takes, and leads to its own tool', async () => {
+  const client = await toolClient(serverUrl(), coder.session((await alice.openSession('work')).id).fetch);
+  project.defer(() => client.close());
+  const listed = (await client.listTools()).tools
+    .map(({ name }) => name)
+    .filter((name) => name.startsWith('second__'));
+  for (const name of listed) await callTool(client, name);
+  expect(listed.filter((name) => !/^[\w-]{1,64}$/.test(name))).toEqual([]);
+  expect(names().sort()).toEqual(['ask', ...ODD_NAMES].sort());
 });
 
 test('a server that is an agent counts for fan-out, depth and cycles', async () => {

@@ -7,7 +7,7 @@ import { TestProject } from '../support/project.ts';
 const project = new TestProject();
 const TASKS = { 'io.modelcontextprotocol/tasks': {} };
 const received = [];
-let open: () => Promise<unknown>;
+let open: (url?) => Promise<unknown>;
 
 const RESULTS = {
   'server/discover':
@@ -41,7 +41,7 @@ intents:
 `);
   await project.pinAndServe();
   const [alice, coder] = [await project.connect('alice'), await project.connect('coder')];
-  open = async () => {
+  open = async (url = serverUrl('ci')) => {
     const { fetch } = coder.session((await alice.openSession('work')).id);
     return async (method, params = {}) => {
       const _meta = {
@@ -58,7 +58,7 @@ intents:
         'mcp-name': params.name ?? params.taskId,
       };
       const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } });
-      return (await fetch(serverUrl('ci'), { method: 'POST', headers, body })).text();
+      return (await fetch(url, { method: 'POST', headers, body })).text();
     };
   };
 });
@@ -99,4 +99,17 @@ test('an id that the server gives out again no longer opens the task to its earl
     expect(await earlier(method, task)).toContain('task_not_found');
   expect(received).toHaveLength(before);
   expect(await later('tasks/get', task)).toContain('completed');
+});
+
+test("at the merged endpoint a task's id says which server has it", async () => {
+  const [own, other] = [await open(serverUrl()), await open(serverUrl())];
+  expect(JSON.parse(await own('server/discover')).result.capabilities.extensions).toEqual(TASKS);
+  const { taskId } = JSON.parse(await own('tools/call', { name: 'ci__build' })).result;
+  expect(JSON.parse(await own('tasks/get', { taskId })).result).toMatchObject({
+    taskId: 'ci__t1',
+    status: 'completed',
+  });
+  expect(received.at(-1)).toMatchObject({ method: 'tasks/get', taskId: 't1' });
+  expect(await other('tasks/get', { taskId })).toContain('task_not_found');
+  expect(await own('tasks/get', { taskId: 't1' })).toContain('task_not_found');
 });

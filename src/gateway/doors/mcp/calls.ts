@@ -1,7 +1,12 @@
 import { RPC_CODES, type RpcOutcome, withRpcCode } from '../../../protocols/json-rpc.ts';
-import { unknownMethod } from '../../../protocols/mcp/client.ts';
 import { metaOf } from '../../../protocols/mcp/headers.ts';
-import { splitMergedName, splitMergedUri, withMergedUris } from '../../../protocols/mcp/merged.ts';
+import {
+  mergedName,
+  mergedToolName,
+  splitMergedName,
+  splitMergedUri,
+  withMergedNames,
+} from '../../../protocols/mcp/merged.ts';
 import { questionsIn } from '../../../protocols/mcp/results.ts';
 import { AFTER_USE, readToolCall, refusedCall } from '../../../protocols/mcp/tools.ts';
 import { trustReaches } from '../../../rules/label.ts';
@@ -18,7 +23,7 @@ import { handles, type TaskRow } from '../../handles.ts';
 import type { Errand } from '../../tool-calls.ts';
 import type { Replies } from '../../upstream/upstream.ts';
 import { aboutIn } from './list.ts';
-import { browse, type McpRequest, partOf, type View, viewOf } from './request.ts';
+import { type McpRequest, partOf, type View, viewOf } from './request.ts';
 
 /** Each request that reaches a server, as the call that it is judged as. Nothing else of it is passed on. */
 
@@ -41,18 +46,22 @@ function serverNamed({ services }: McpRequest, name: string): Server | undefined
   return services.pipeline.policies.current.policy.servers.get(name);
 }
 
+function toolNamed(request: McpRequest, written: string): [server: string, tool: string] {
+  const [server, name] = named(request, written);
+  const tools = serverNamed(request, server)?.tools;
+  if (request.only !== undefined || !tools || tools.has(name)) return [server, name];
+  return [server, [...tools.keys()].find((each) => mergedToolName(server, each) === written) ?? name];
+}
+
 export async function callTool(request: McpRequest): Promise<RpcOutcome> {
-  const { caller, params, client, only } = request;
+  const { caller, params, client } = request;
   const { name, args } = readToolCall(params);
-  const [server, tool] = named(request, name);
+  const [server, tool] = toolNamed(request, name);
   if (isFacet(tool)) throw outsideCeiling(caller.actor, 'uses');
   const known = serverNamed(request, server);
   const isAfterUse = metaOf(params)[AFTER_USE] !== undefined && known && isHook(known);
   const mayBeTask =
-    isObject(params.task) &&
-    only !== undefined &&
-    !client.isModern &&
-    aboutIn(known?.tools.get(FACETS.about)).tasks === 'legacy';
+    isObject(params.task) && !client.isModern && aboutIn(known?.tools.get(FACETS.about)).tasks === 'legacy';
   const { ttl } = isObject(params.task) ? params.task : ({} as JsonObject);
   const task = mayBeTask ? { ttl: typeof ttl === 'number' ? ttl : undefined } : undefined;
   try {
@@ -153,9 +162,8 @@ function mayRead({ scopes, params }: View, server: Server, resource: Json): bool
 
 /** A task is followed as the call that began it. Someone else's looks like one that never was. */
 export async function followTask(request: McpRequest): Promise<RpcOutcome> {
-  const { services, caller, params, only: server, client } = request;
-  if (server === undefined) throw unknownMethod(client);
-  const taskId = text(params.taskId, 'taskId');
+  const { services, caller, params } = request;
+  const [server, taskId] = named(request, text(params.taskId, 'taskId'));
   const row = await services.reader.fetch(handles.task(caller, server, taskId));
   const outcome = row && (await poll(request, server, row));
   if (!outcome) throw withRpcCode('task_not_found', RPC_CODES.invalidParams, 'Task not found.');
@@ -183,23 +191,27 @@ async function poll(
 
 /** The server's own list holds everyone's tasks. So the caller's are got one by one, and each is judged. */
 export async function listTasks(request: McpRequest): Promise<JsonObject> {
-  const { services, caller, params, only: server, client } = request;
-  if (server === undefined) throw unknownMethod(client);
-  const { cursor } = params;
-  if (cursor !== undefined && !/^[\w-]{43}$/.test(text(cursor, 'cursor')))
+  const { services, caller, params } = request;
+  const [from, after] = params.cursor === undefined ? [] : splitMergedName(text(params.cursor, 'cursor'));
+  const servers = (await viewOf(request)).servers.map(({ server }) => server.name);
+  if (from !== undefined && !(servers.includes(from) && /^[\w-]{43}$/.test(after ?? '')))
     throw withRpcCode('malformed', RPC_CODES.invalidParams, '`cursor` is not one that this list gave.');
-  await browse(request);
-  const prefix = handles.tasksAt(caller, server);
-  const range = withPrefix(prefix, cursor === undefined ? undefined : prefix + cursor);
-  const page = await services.reader.scan<TaskRow>(range, LIMITS.itemsPerPage);
+
+  const page: { server: string; row: TaskRow; cursor: string }[] = [];
+  for (const server of servers.slice(from === undefined ? 0 : servers.indexOf(from))) {
+    if (page.length === LIMITS.itemsPerPage) break;
+    const prefix = handles.tasksAt(caller, server);
+    const range = withPrefix(prefix, server === from ? prefix + after : undefined);
+    for (const [key, row] of await services.reader.scan<TaskRow>(range, LIMITS.itemsPerPage - page.length))
+      page.push({ server, row, cursor: mergedName(server, key.slice(prefix.length)) });
+  }
   const getting = { ...request, method: 'tasks/get' };
   const outcomes = await Promise.all(
-    page.map(([, row], index) => poll(getting, server, row, partOf(caller, index))),
+    page.map(({ server, row }, index) => poll(getting, server, row, partOf(caller, index))),
   );
   // A task that the server has forgotten, or whose state is withheld, is left out.
   const tasks = outcomes.flatMap((outcome) => (outcome && 'result' in outcome ? [outcome.result] : []));
-  const isFull = page.length === LIMITS.itemsPerPage;
-  return { tasks, nextCursor: isFull ? page.at(-1)?.[0].slice(prefix.length) : undefined };
+  return { tasks, nextCursor: page[LIMITS.itemsPerPage - 1]?.cursor };
 }
 
 function repliesIn({ inputResponses, requestState }: JsonObject): Replies | undefined {
@@ -221,10 +233,7 @@ async function ask(
   const errand: Errand = {
     method,
     bytes: request.request.body.length,
-    client:
-      only === undefined
-        ? { ...client, features: client.features.filter((each) => !each.startsWith('extensions')) }
-        : client,
+    client,
     replies: client.isModern ? repliesIn(params) : undefined,
     progressToken: metaOf(params).progressToken,
     notify,
@@ -233,7 +242,7 @@ async function ask(
   const first = await services.toolCalls.call(caller, errand);
   const outcome =
     client.isModern || !questionsIn(first) ? first : await converse(request, caller, errand, first);
-  return only === undefined ? withMergedUris(asking.server, outcome) : outcome;
+  return only === undefined ? withMergedNames(asking.server, method, outcome) : outcome;
 }
 
 /** Puts a server's questions to a legacy client, round after round, until the result comes. */

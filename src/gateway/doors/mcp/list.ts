@@ -1,4 +1,4 @@
-import { mergedName, mergedUri } from '../../../protocols/mcp/merged.ts';
+import { mergedName, mergedToolName, mergedUri } from '../../../protocols/mcp/merged.ts';
 import { TASKS_EXTENSION } from '../../../protocols/mcp/revisions.ts';
 import { FACETS, isFacet, PROMPTS } from '../../../rules/policy/facets.ts';
 import type { Tool } from '../../../rules/policy/policy.ts';
@@ -35,7 +35,7 @@ export async function listTools(request: McpRequest): Promise<JsonObject> {
   const tools = (await unchanged(request, view, (name) => !isFacet(name))).map(
     ({ id, server, name, pin }) => ({
       ...pin?.definition,
-      name: only === undefined ? mergedName(server, name) : name,
+      name: only === undefined ? mergedToolName(server, name) : name,
       // Under a contract the caller gets the contract's shape, not the tool's.
       outputSchema: results?.has(id) ? undefined : pin?.definition.outputSchema,
     }),
@@ -77,8 +77,8 @@ export async function introduce(request: McpRequest): Promise<JsonObject> {
     name: server.name,
     ...aboutIn(server.tools.get(FACETS.about)),
   }));
-  // The two revisions' tasks have little in common, and a task's id does not say which server it is from.
-  const tasks = only === undefined ? undefined : abouts[0]?.tasks;
+  // The two revisions' tasks have little in common.
+  const hasTasks = abouts.some(({ tasks }) => tasks === (client.isModern ? 'modern' : 'legacy'));
   const listChanged = true;
   const capabilities = {
     tools: { listChanged },
@@ -89,10 +89,8 @@ export async function introduce(request: McpRequest): Promise<JsonObject> {
       : undefined,
     completions: tools.some(({ name }) => name === FACETS.complete) ? {} : undefined,
     tasks:
-      tasks === 'legacy' && !client.isModern
-        ? { list: {}, cancel: {}, requests: { tools: { call: {} } } }
-        : undefined,
-    extensions: tasks === 'modern' && client.isModern ? { [TASKS_EXTENSION]: {} } : undefined,
+      hasTasks && !client.isModern ? { list: {}, cancel: {}, requests: { tools: { call: {} } } } : undefined,
+    extensions: hasTasks && client.isModern ? { [TASKS_EXTENSION]: {} } : undefined,
   };
   const instructions = abouts
     .filter((about) => about.instructions !== undefined)
