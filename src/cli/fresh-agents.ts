@@ -20,7 +20,7 @@ export class FreshAgents {
     private readonly start: () => Promise<ConfinedAgent>,
   ) {}
 
-  readonly deliver: Deliver = async (request, work, cancellation) => {
+  readonly deliver: Deliver = async (request, work, cancellation, query) => {
     // The card comes from a process that is never given work.
     const slot = this.#slotFor(work ? `${work.session} ${this.per === 'task' ? work.task : ''}` : 'card');
     slot.waiting += 1;
@@ -28,8 +28,9 @@ export class FreshAgents {
       // As an agent that acts, each task is followed to its end, which tells when its process can go.
       return await (await slot.starting).deliver(
         request,
-        work && { ...work, acts: true, isLinked: false },
+        work && { ...work, acts: work.call !== undefined, isLinked: false },
         cancellation,
+        query,
       );
     } finally {
       slot.waiting -= 1;

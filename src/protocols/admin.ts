@@ -116,14 +116,22 @@ export interface DeliveryContext {
   readonly task?: string | undefined;
   readonly expiresAt?: number | undefined;
   readonly isLinked?: boolean | undefined;
-  /** The agent has `calls` or `uses`, so what it does must be traced to one grant. */
+  /** The agent may call, use or post, so what it does must be traced to one grant. */
   readonly acts?: boolean | undefined;
   /** For such an agent: how it was asked, so that its guard can follow the task. */
-  readonly call?: { readonly endpoint: Endpoint; readonly method: Method } | undefined;
+  readonly call?:
+    | {
+        readonly endpoint: Endpoint;
+        readonly method: Method;
+        /** The agent's id for the task, if this is more input for it from a caller that does not wait. */
+        readonly resumed?: string | undefined;
+      }
+    | undefined;
   /** Set if this is no work, but for a webhook of the task's owner. */
   readonly webhook?: 'challenge' | 'notification' | undefined;
   /** Credentials for the program behind the guard. They travel here, so that they are signed. */
   readonly headers?: Headers | undefined;
+  readonly query?: string | undefined;
   /** How long the gateway waits through silence. */
   readonly timeoutMs: number;
 }

@@ -48,6 +48,11 @@ const CASES = {
       await client.sendMessage(taskRequest('echo this', { taskId: first.id, contextId: first.contextId })),
     ];
   },
+  async 'a plain message in the midst of a task'(client) {
+    const { id: taskId } = await client.sendMessage(taskRequest('ask'));
+    const { parts } = await client.sendMessage(taskRequest('message', { taskId }));
+    return [parts, (await client.sendMessage(taskRequest('echo on', { taskId }))).artifacts];
+  },
   async 'input-required in streams'(client) {
     const first = await all(client.sendMessageStream(taskRequest('ask')));
     return [
@@ -179,9 +184,8 @@ describe.each(DIALECTS)('a client of $protocolVersion $protocolBinding', (dialec
   const cases = { ...CASES, ...(dialect.protocolVersion === '1.0' && NEW_CASES) };
   test.each(Object.keys(cases))('%s', async (name) => {
     const expected = comparable(await cases[name](await officialClient(direct[dialect.name], dialect)));
-    // A client of 1.0 JSON-RPC also reaches agents of the other dialects, and every client an agent of that one.
-    const others = dialect === DIALECTS[0] && name in CASES ? DIALECTS : [DIALECTS[0]];
-    for (const agent of new Set([dialect, ...others])) {
+    // A message of 0.3's REST has no field for related tasks.
+    for (const agent of name === 'a related task' ? DIALECTS.slice(0, -1) : DIALECTS) {
       const client = await officialClient(agentUrl(agent.name), dialect, session.fetch);
       expect.soft(comparable(await cases[name](client)), `to an agent of ${agent.name}`).toEqual(expected);
     }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import express from 'express';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { agentUrl, type Firebreak } from '../../src/client/index.ts';
 import { withCheckedReceipts } from '../../src/client/task-receipts.ts';
 import { Home } from '../../src/keys/home.ts';
@@ -105,6 +106,40 @@ describe('credentials', () => {
     Object.assign(tokens, { valid: '', isDown: true });
     expect(await ask('oauth')).toContain('got no token for oauth');
   });
+});
+
+test("an agent that answers a repeated messageId with the first one's task gives nobody another's", async () => {
+  const byMessage = new Map();
+  answer = ({ id, params: { message: sent } }, response) => {
+    if (!byMessage.has(sent.messageId)) byMessage.set(sent.messageId, task('COMPLETED', { history: [sent] }));
+    response.json({ jsonrpc: '2.0', id, result: { task: byMessage.get(sent.messageId) } });
+  };
+  const send = async (via, url, text, messageId = '1') =>
+    (await rpc(via, url, 'SendMessage', message(text, { messageId }))).result.task.history[0];
+  await send(fetch, `${direct}/rpc`, 'mine');
+  expect((await send(fetch, `${direct}/rpc`, 'theirs')).parts).toEqual([{ text: 'mine' }]);
+  for (const text of ['first', 'second'])
+    expect(await send((await newSession()).fetch, AGENT, text)).toMatchObject({
+      messageId: '1',
+      parts: [{ text }],
+    });
+  expect((await send((await newSession()).fetch, AGENT, 'long', 'x'.repeat(256))).parts).toEqual([
+    { text: 'long' },
+  ]);
+});
+
+test("a caller's own context reaches the agent as a UUID, and the version may stand in the query", async () => {
+  answer = ({ id, params }, response) =>
+    response.json({
+      jsonrpc: '2.0',
+      id,
+      result: { message: { parts: [{ text: params.message.contextId }] } },
+    });
+  const response = await (await newSession()).fetch(`${AGENT}message:send?A2A-Version=1.0`, {
+    method: 'POST',
+    body: JSON.stringify(message('x', { contextId: 'chat 1' })),
+  });
+  expect(z.uuid().safeParse((await response.json()).message.parts[0].text).success).toBe(true);
 });
 
 describe('states', () => {

@@ -11,7 +11,12 @@ import { CLI, freeAddress, TestProject } from '../support/project.ts';
 const project = new TestProject();
 const visits = [];
 const sites = {};
-const AGENTS = { once: [], session: ['--fresh', 'session'], task: ['--fresh', 'task'] };
+const AGENTS = {
+  once: [],
+  session: ['--fresh', 'session'],
+  task: ['--fresh', 'task'],
+  leaf: ['--fresh', 'task'],
+};
 
 const TOOL = `const useTool = async (text) => {
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'note', arguments: { text } } });
@@ -53,7 +58,7 @@ createServer(async (request, response) => {
   if (request.method === 'GET') return response.end(JSON.stringify(card));
   const { id, params } = JSON.parse(await text(request));
   seen.push(params.message.parts[0].text);
-  const parts = [{ text: await useTool(seen.join()) }];
+  const parts = [{ text: process.argv[2] === 'leaf' ? seen.join() : await useTool(seen.join()) }];
   response.end(JSON.stringify({ jsonrpc: '2.0', id, result: { message: { messageId: 'm', role: 'ROLE_AGENT', parts } } }));
 }).listen(process.env.PORT, '127.0.0.1');`;
 
@@ -61,7 +66,17 @@ let policy = '';
 let gateway = '';
 
 async function startUnderRun(name) {
-  const args = [CLI, 'run', '--as', name, ...AGENTS[name], '--', 'node', project.path('agent/hoarder.mjs')];
+  const args = [
+    CLI,
+    'run',
+    '--as',
+    name,
+    ...AGENTS[name],
+    '--',
+    'node',
+    project.path('agent/hoarder.mjs'),
+    name,
+  ];
   const child = spawn(process.execPath, args, { cwd: project.folder, env: project.env });
   const exited = once(child, 'exit');
   project.defer(() => child.kill() && exited);
@@ -79,10 +94,11 @@ beforeAll(async () => {
   project.write('agent/hoarder.mjs', HOARDER);
   project.write('out/.keep', '');
   const names = ['prober', ...Object.keys(AGENTS)];
-  const common = 'trust: medium, memory: session, uses: [notes.*]';
+  const common = 'trust: medium, memory: session';
   const served = await Promise.all(
     Object.keys(AGENTS).map(
-      async (name) => `  ${name}: { ${common}, a2a: "${await freeAddress()}", sandbox: { reads: [agent] } }`,
+      async (name) =>
+        `  ${name}: { ${common}, uses: [${name === 'leaf' ? '' : 'notes.*'}], a2a: "${await freeAddress()}", sandbox: { reads: [agent] } }`,
     ),
   );
   policy = `
@@ -102,7 +118,7 @@ ${served.join('\n')}
 servers:
   notes: { url: "${(await project.host(() => scriptedTools({ note }))).url}", trust: medium, tier: internal }
 intents:
-${names.map((name) => `  ${name}: { input: { trust: high, tier: public }, lead: ${name}, uses: [notes.*] }`).join('\n')}
+${names.map((name) => `  ${name}: { input: { trust: high, tier: public }, lead: ${name}, uses: [${name === 'leaf' ? '' : 'notes.*'}] }`).join('\n')}
 `;
   await project.init(policy);
   await Promise.all(Object.keys(AGENTS).map(startUnderRun));
@@ -142,6 +158,7 @@ test.each([
   ['once', ['a', 'a,b', 'a,b,c']],
   ['session', ['a', 'a,b', 'c']],
   ['task', ['a', 'b', 'c']],
+  ['leaf', ['a', 'b', 'c']],
 ])('what the agent `%s` remembers', async (name, remembered) => {
   const alice = await project.connect('alice');
   const [first, second] = [await alice.openSession(name), await alice.openSession(name)];

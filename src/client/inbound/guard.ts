@@ -19,11 +19,12 @@ import type { Connection } from '../connection.ts';
 import type { ReplayGuard } from './replay-guard.ts';
 import type { Work } from './work.ts';
 
-/** Hands a request to the agent. It comes with no work if it only asks for the card. */
+/** Hands a request to the agent. It comes with no work if it only asks for the card. `query` is a credential. */
 export type Deliver = (
   request: Request,
   work: Work | undefined,
   cancellation: Cancellation,
+  query?: string,
 ) => Promise<Response>;
 
 /** The five gates in front of an agent. It lets through what the gateway signed, and signs each answer. */
@@ -42,7 +43,7 @@ export class Guard implements Service {
       // The signature on the answer is the proof that the gateway asks for.
       if (work?.webhook === 'challenge') return await authentic.answer(emptyResponse(204));
       const { claims } = authentic;
-      const credentials = (claims.context as DeliveryContext | undefined)?.headers;
+      const { headers: credentials, query } = (claims.context ?? {}) as Partial<DeliveryContext>;
       const plain = {
         ...request,
         headers: { ...credentials, ...claims.headers, accept: request.headers.accept },
@@ -50,8 +51,8 @@ export class Guard implements Service {
       const isExtended = !work && request.target.endsWith(EXTENDED_QUERY);
       return await authentic.answer(
         await (isExtended
-          ? this.#extendedCard(plain, cancellation)
-          : this.deliver(plain, work, cancellation)),
+          ? this.#extendedCard(plain, cancellation, query)
+          : this.deliver(plain, work, cancellation, query)),
       );
     } catch (error) {
       return authentic.answer(refusalResponse(asRefusal(error, this.report)));
@@ -63,11 +64,12 @@ export class Guard implements Service {
   }
 
   /** The guard writes this call itself, so that a principal can send the agent nothing else. */
-  async #extendedCard(request: Request, cancellation: Cancellation): Promise<Response> {
+  async #extendedCard(request: Request, cancellation: Cancellation, query?: string): Promise<Response> {
     const response = await this.deliver(
       { ...request, target: withoutExtended(request.target) },
       undefined,
       cancellation,
+      query,
     );
     if (response.status !== 200 || !('body' in response)) return response;
     const [endpoint] = endpointsOf(parseJson(response.body) as JsonObject);
@@ -77,6 +79,7 @@ export class Guard implements Service {
       { ...call, headers: { ...request.headers, ...call.headers } },
       undefined,
       cancellation,
+      query,
     );
   }
 

@@ -5,6 +5,7 @@ import { duplexPair } from 'node:stream';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { httpClient } from '../../transport/http-client.ts';
 import type { Response } from '../../transport/message.ts';
+import { withQuery } from '../../transport/query.ts';
 import type { Request } from '../../wire/envelope.ts';
 import type { Connection } from '../connection.ts';
 import type { Deliver } from './guard.ts';
@@ -42,11 +43,11 @@ export function inProcess(
     },
   });
 
-  return (request, work, cancellation) => {
+  return (request, work, cancellation, query) => {
     const to = { origin: 'http://localhost', name: connection.name, timeoutMs: 0 };
     const stamp = { [WORK_HEADER]: work && encodeURIComponent(JSON.stringify(work)) };
     const ask = (each: Request, stop?: Cancellation): Promise<Response> =>
-      client.send(to, { ...each, headers: { ...each.headers, ...stamp } }, stop);
+      client.send(to, withQuery({ ...each, headers: { ...each.headers, ...stamp } }, query), stop);
     if (work?.grant === undefined || !work.acts) return ask(request, cancellation);
     return new TaskWatch({
       connection,
@@ -54,7 +55,6 @@ export function inProcess(
       request,
       ask,
       lastActivity: Date.now,
-      done: () => undefined,
     }).run();
   };
 }

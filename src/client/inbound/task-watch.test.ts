@@ -5,7 +5,7 @@ import { TaskWatch } from './task-watch.ts';
 async function failWith(code, lastActivity) {
   const turn = { isOver: false };
   const watch = new TaskWatch({
-    work: { timeoutMs: 1000, expiresAt: Number.POSITIVE_INFINITY },
+    work: { call: {}, timeoutMs: 1000, expiresAt: Number.POSITIVE_INFINITY },
     ask: () => Promise.reject(new Refusal(code, '')),
     lastActivity,
     done: () => Object.assign(turn, { isOver: true }),

@@ -4,6 +4,7 @@ import { readWork, writeCall } from '../../protocols/a2a/outward.ts';
 import { closesStream, endingOf, idsOf, statusOf, type Update } from '../../protocols/a2a/update.ts';
 import { discard, type Response, type ServerEvent } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
+import { writeJson } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import type { Work } from './work.ts';
@@ -20,8 +21,8 @@ export interface Watched {
   ask(request: Request): Promise<Response>;
   /** When the agent last showed that it is at work. */
   lastActivity(): number;
-  /** Called once, when the agent has stopped working on the task or has gone idle. */
-  done(): void;
+  /** Called once, when the agent has stopped working on the task or has gone idle. Absent if nothing waits for that. */
+  readonly done?: () => void;
 }
 
 /**
@@ -33,6 +34,8 @@ export class TaskWatch {
   #isAtWork = false;
   /** The agent has not answered in time, and so may still be at work on a task whose id we do not know. */
   #isOverdue = false;
+  /** A task that has been given more input still shows this status, until the agent gets round to it. */
+  #statusBefore: string | undefined;
 
   readonly #call: NonNullable<Work['call']>;
 
@@ -44,12 +47,14 @@ export class TaskWatch {
   async run(): Promise<Response> {
     let response: Response | undefined;
     try {
+      const { resumed } = this.#call;
+      if (resumed !== undefined) this.#statusBefore = statusText(await this.#get(resumed));
       response = await this.watched.ask(this.watched.request);
       if ('events' in response) return { ...response, events: this.#follow(response.events) };
-      this.#note(response.body, this.#call.method);
+      this.#note(this.#read(response.body, this.#call.method));
       return response;
     } catch (error) {
-      this.#isOverdue = error instanceof Refusal && error.code === 'upstream_timeout';
+      this.#isOverdue = hasCode(error, 'upstream_timeout');
       throw error;
     } finally {
       if (!response || 'body' in response) void this.#finish();
@@ -59,29 +64,33 @@ export class TaskWatch {
   async *#follow(events: AsyncIterable<readonly ServerEvent[]>): AsyncGenerator<readonly ServerEvent[]> {
     try {
       for await (const batch of events) {
-        for (const { data } of batch) this.#note(data, this.#call.method);
+        for (const { data } of batch) this.#note(this.#read(data, this.#call.method));
         yield batch;
       }
+    } catch (error) {
+      this.#isOverdue = this.#task === undefined && hasCode(error, 'upstream_timeout');
+      throw error;
     } finally {
       void this.#finish();
     }
   }
 
-  #note(text: Buffer | string, method: Method): Update | undefined {
+  /** The gateway tells the caller of an error, or of an answer that is not A2A. */
+  #read(text: Buffer | string, method: Method): Update | undefined {
     try {
       const received = readWork(this.#call.endpoint, method, text);
-      const update = 'error' in received ? undefined : received;
-      this.#task ??= update && idsOf(update).task;
-      // A send that does not wait may be answered with the state from before it, so only a later look counts.
-      const isSnapshot = update?.task !== undefined && method !== 'GetTask';
-      const waits = update !== undefined && !isSnapshot && WAITING.includes(statusOf(update)?.state);
-      this.#isAtWork = update !== undefined && !closesStream(update) && !waits;
-      return update;
+      return 'error' in received ? undefined : received;
     } catch {
-      // The gateway tells the caller of an answer that is not A2A.
-      this.#isAtWork = false;
       return undefined;
     }
+  }
+
+  #note(update: Update | undefined, isPolled = false): void {
+    this.#task ??= update && idsOf(update).task;
+    // A send that does not wait may be answered with the state from before it, so only a later look counts.
+    const isCurrent = isPolled ? statusText(update) !== this.#statusBefore : update?.task === undefined;
+    const waits = update !== undefined && isCurrent && WAITING.includes(statusOf(update)?.state);
+    this.#isAtWork = update !== undefined && !closesStream(update) && !waits;
   }
 
   async #finish(): Promise<void> {
@@ -89,7 +98,7 @@ export class TaskWatch {
     const last = this.#isAtWork ? await this.#poll().catch(() => undefined) : undefined;
     while (this.#isOverdue && Date.now() < this.#idleAt(0))
       await sleep(SLOWEST_POLL_MS, undefined, { ref: false });
-    done();
+    done?.();
     if (!last || endingOf(last) === undefined) return;
     // It is refused if the caller has seen the end first, which is just as good.
     await connection.json('POST', `/tasks/${work.task}/settle`, {}, work).catch(() => undefined);
@@ -100,10 +109,16 @@ export class TaskWatch {
     return Math.min(Math.max(notBefore, lastActivity()) + work.timeoutMs, work.expiresAt ?? 0);
   }
 
-  async #poll(): Promise<Update | undefined> {
+  async #get(id: string | undefined): Promise<Update | undefined> {
     const { request, ask } = this.watched;
-    const get = writeCall(this.#call.endpoint, 'GetTask', { id: this.#task, historyLength: 0 });
-    const poll = { ...get, headers: { ...request.headers, accept: 'application/json' } };
+    const get = writeCall(this.#call.endpoint, 'GetTask', { id, historyLength: 0 });
+    const response = await ask({ ...get, headers: { ...request.headers, accept: 'application/json' } });
+    discard(response);
+    return 'body' in response ? this.#read(response.body, 'GetTask') : undefined;
+  }
+
+  /** An agent that does not say how its task stands may still be at work on it. One that has gone is not. */
+  async #poll(): Promise<Update | undefined> {
     const began = Date.now();
     let last: Update | undefined;
     for (
@@ -112,10 +127,19 @@ export class TaskWatch {
       wait = Math.min(wait * 2, SLOWEST_POLL_MS)
     ) {
       await sleep(wait, undefined, { ref: false });
-      const response = await ask(poll);
-      discard(response);
-      last = 'body' in response ? this.#note(response.body, 'GetTask') : undefined;
+      last = await this.#get(this.#task).catch((error: unknown) =>
+        hasCode(error, 'upstream_unreachable') ? Promise.reject(error) : undefined,
+      );
+      if (last || !this.watched.done) this.#note(last, true);
     }
     return last;
   }
+}
+
+function hasCode(error: unknown, code: Refusal['code']): boolean {
+  return error instanceof Refusal && error.code === code;
+}
+
+function statusText(update: Update | undefined): string | undefined {
+  return update && writeJson(statusOf(update) ?? null);
 }

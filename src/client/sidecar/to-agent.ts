@@ -1,6 +1,7 @@
 import { cardTargets, isCardPath } from '../../protocols/a2a/card.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { discard, type Response } from '../../transport/message.ts';
+import { withQuery } from '../../transport/query.ts';
 import type { Headers, Request } from '../../wire/envelope.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Connection } from '../connection.ts';
@@ -10,23 +11,17 @@ import type { Work } from '../inbound/work.ts';
 import type { Traces } from './traces.ts';
 import type { Turns } from './turns.ts';
 
+type SendToAgent = (request: Request, timeoutMs: number, cancellation?: Cancellation) => Promise<Response>;
+
 /** Delivers to an unchanged agent at an address of its own. */
 export function toAgent(address: string, connection: Connection, turns: Turns, traces: Traces): Deliver {
   const { origin } = new URL(address);
-  const send = (request: Request, timeoutMs: number, cancellation?: Cancellation): Promise<Response> =>
-    connection.http.send({ origin, name: connection.name, timeoutMs }, request, cancellation);
 
-  async function readCard(request: Request): Promise<Response> {
-    const targets = cardTargets(address);
-    for (;;) {
-      const response = await send({ ...request, target: targets.shift() as string }, LIMITS.connectMs);
-      if (response.status === 200 || targets.length === 0) return response;
-      discard(response);
-    }
-  }
-
-  return async (plain, work, cancellation) => {
-    if (!work) return isCardPath(plain.target) ? readCard(plain) : send(plain, LIMITS.connectMs);
+  return async (plain, work, cancellation, query) => {
+    const send: SendToAgent = (request, timeoutMs, stop) =>
+      connection.http.send({ origin, name: connection.name, timeoutMs }, withQuery(request, query), stop);
+    if (!work)
+      return isCardPath(plain.target) ? readCard(address, plain, send) : send(plain, LIMITS.connectMs);
     const told = { ...plain, headers: { ...plain.headers, ...callerHeaders(work) } };
     if (work.grant === undefined || !(work.acts || work.webhook))
       return send(told, work.timeoutMs, cancellation);
@@ -48,6 +43,15 @@ export function toAgent(address: string, connection: Connection, turns: Turns, t
       done,
     }).run();
   };
+}
+
+async function readCard(address: string, request: Request, send: SendToAgent): Promise<Response> {
+  const targets = cardTargets(address);
+  for (;;) {
+    const response = await send({ ...request, target: targets.shift() as string }, LIMITS.connectMs);
+    if (response.status === 200 || targets.length === 0) return response;
+    discard(response);
+  }
 }
 
 /** For an agent that cares to look. Only the sidecar can set them, if the agent listens on loopback. */

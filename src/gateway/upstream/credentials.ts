@@ -12,6 +12,7 @@ const TOKEN_USE = 0.9;
 
 /** What the gateway proves itself with to one agent. No caller ever sees it. */
 export class Credentials {
+  readonly query: string | undefined;
   readonly #fixed: Headers;
   #withToken: Promise<Headers> | undefined;
   #renewAt = Number.POSITIVE_INFINITY;
@@ -22,11 +23,13 @@ export class Credentials {
     private readonly environment: Environment,
     private readonly variables: Variables,
   ) {
-    this.#fixed = mapValues(agent.access.headers, (text) => fillVariables(text, variables));
+    const fill = (text: string): string => fillVariables(text, variables);
+    this.#fixed = mapValues(agent.access.headers, fill);
+    this.query = String(new URLSearchParams(mapValues(agent.access.query, fill))) || undefined;
   }
 
   static areNeededBy({ access }: Agent): boolean {
-    return access.oauth !== undefined || Object.keys(access.headers).length > 0;
+    return access.oauth !== undefined || Object.keys({ ...access.headers, ...access.query }).length > 0;
   }
 
   /** Callers share one request for a token, and a failure is not kept. */

@@ -14,6 +14,7 @@ import { unpinned } from '../../rules/seven/authority.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { type Channel, type Peer, REFUSAL_HEADER } from '../../transport/channel.ts';
 import { discard, EMPTY_BODY, type Response, type Send } from '../../transport/message.ts';
+import { withQuery } from '../../transport/query.ts';
 import { digestOfJson } from '../../wire/digest.ts';
 import type { Binding, Headers, Request } from '../../wire/envelope.ts';
 import { type Environment, newId } from '../../wire/environment.ts';
@@ -137,10 +138,15 @@ export class Replica {
     const { channel, transport, credentials } = this.means;
     if (!credentials)
       return isGuarded ? channel.send(peer, request, binding, stop) : transport(peer, request, stop);
+    const { query } = credentials;
     const attempt = (headers: Headers): Promise<Response> =>
       isGuarded
-        ? channel.send(peer, request, { ...binding, context: { ...binding.context, headers } }, stop)
-        : transport(peer, { ...request, headers: { ...headers, ...request.headers } }, stop);
+        ? channel.send(peer, request, { ...binding, context: { ...binding.context, headers, query } }, stop)
+        : transport(
+            peer,
+            withQuery({ ...request, headers: { ...headers, ...request.headers } }, query),
+            stop,
+          );
     return withCredentials(credentials, attempt);
   }
 }

@@ -32,7 +32,7 @@ export function checkVariables(policy: Policy, variables: Variables): void {
   for (const server of policy.servers.values()) fillEndpoint(server.endpoint, variables);
   if (policy.approvals.webhook) fillEndpoint(policy.approvals.webhook, variables);
   for (const { access } of policy.agents.values()) {
-    for (const text of [access.headers, access.oauth ?? {}].flatMap(Object.values))
+    for (const text of [access.headers, access.query, access.oauth ?? {}].flatMap(Object.values))
       fillVariables(text ?? '', variables);
   }
 }

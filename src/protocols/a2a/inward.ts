@@ -23,6 +23,7 @@ export interface Written {
   readonly body: Buffer;
 }
 
+const VERSION_IN_QUERY = /(?:^|&)a2a-version=([^&]*)/i;
 const TARGET = /^\/a2a\/([^/?]+)([^?]*)\??(.*)$/;
 
 /** JSON-RPC is spoken at an agent's base address, and REST beneath it. */
@@ -43,9 +44,14 @@ export function extensionsIn(headers: Headers): string | undefined {
   return headers['a2a-extensions'] ?? headers['x-a2a-extensions'];
 }
 
+/** A client may name its version in the query instead of the header. */
+export function versionIn({ headers, target }: Pick<Request, 'headers' | 'target'>): Version | undefined {
+  return versionOf(headers['a2a-version'] ?? VERSION_IN_QUERY.exec(splitA2aTarget(target).query)?.[1]);
+}
+
 export function readCall(request: Request): Call {
   const { headers } = request;
-  const version = versionOf(headers['a2a-version']);
+  const version = versionIn(request);
   if (!version) throw wrongVersion('This A2A version is not offered.', '1.0');
   const { path, query } = splitA2aTarget(request.target);
   const dialect = dialectOf(path, version);
@@ -93,7 +99,7 @@ function readRest(
   );
   // Another spelling of a name stays beside it, and is refused where the parameters are read.
   const params = new Map(Object.entries(inBody));
-  for (const [name, value] of [...inPath, ...new URLSearchParams(query)]) {
+  for (const [name, value] of [...inPath, ...new URLSearchParams(query.replace(VERSION_IN_QUERY, ''))]) {
     if ((params.get(name) || value) !== value)
       throw new Refusal('malformed', 'A parameter is given twice, with two values.', 'Give it once.');
     params.set(name, value);
@@ -137,7 +143,7 @@ export function writeEvent(call: Answering, outcome: RpcOutcome): { event?: stri
 
 /** For a request that may not be readable. */
 export function writeRefusal(refusal: Refusal, { target, headers, body }: Request): Written {
-  const dialect = dialectOf(splitA2aTarget(target).path, versionOf(headers['a2a-version']) ?? '1.0');
+  const dialect = dialectOf(splitA2aTarget(target).path, versionIn({ headers, target }) ?? '1.0');
   const isRpc = dialect.binding === 'JSONRPC';
   const id = isRpc ? rpcIdOf(body) : null;
   const written = writeOutcome({ dialect, id, method: 'SendMessage' }, { error: a2aError(refusal) });

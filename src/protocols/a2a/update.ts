@@ -1,4 +1,6 @@
+import { digest } from '../../wire/digest.ts';
 import type { Json, JsonObject } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
 import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
@@ -144,8 +146,17 @@ function renameStatus(status: Status, to: Renaming): Status {
   return status.message ? { ...status, message: renameMessage(status.message, to) } : status;
 }
 
+/** An agent may answer a message whose id it has seen with the first one's task, whoever had sent that. */
+export function upstreamMessageId(task: string, chosen: string): string {
+  const id = `${task}.${chosen}`;
+  return id.length <= LIMITS.idLength ? id : `${task}.${digest(chosen)}`;
+}
+
 function renameMessage(message: Message, to: Renaming): Message {
+  const prefix = upstreamMessageId(to.task, '');
+  const { messageId } = message;
   return merged(message, {
+    messageId: messageId.startsWith(prefix) ? messageId.slice(prefix.length) : messageId,
     metadata: withoutOurs(message.metadata),
     taskId: message.taskId && to.task,
     contextId: message.contextId && to.context,

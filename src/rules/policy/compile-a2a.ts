@@ -33,7 +33,7 @@ export function compileWebhooks(
 }
 
 export function compileAccess(file: AgentFile, at: Position, findings: Findings): Access {
-  const { replicas = [], oauth } = file;
+  const { replicas = [], query = {}, oauth } = file;
   checkAddresses(replicas, [...at, 'replicas'], findings);
   if (replicas.length > 0 && file.a2a === undefined)
     findings.error([...at, 'replicas'], '`replicas` needs `a2a`.', 'Give the first address there.');
@@ -42,7 +42,7 @@ export function compileAccess(file: AgentFile, at: Position, findings: Findings)
   );
   if (oauth && headers.authorization !== undefined)
     findings.error([...at, 'oauth'], '`oauth` and `headers` both set Authorization.', 'Keep one.');
-  return { replicas, headers, oauth, cardKey: compileKey(file.cardKey, [...at, 'cardKey'], findings) };
+  return { replicas, headers, query, oauth, cardKey: compileKey(file.cardKey, [...at, 'cardKey'], findings) };
 }
 
 function compileKey(written: AgentFile['cardKey'], at: Position, findings: Findings): KeyObject | undefined {

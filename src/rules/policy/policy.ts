@@ -71,6 +71,7 @@ export interface Access {
   readonly replicas: readonly string[];
   readonly cardKey: KeyObject | undefined;
   readonly headers: Readonly<Record<string, string>>;
+  readonly query: Readonly<Record<string, string>>;
   readonly oauth: ClientCredentials | undefined;
 }
 

@@ -116,6 +116,9 @@ const agent = z.strictObject({
     .optional()
     .describe('The public key, as PEM or a JWK, with which its card must be signed.'),
   headers: texts.optional().describe('Sent with each request to it. `${NAME}` reads the environment.'),
+  query: texts
+    .optional()
+    .describe('Added to the address of each request to it, for an API key that goes there.'),
   oauth: oauth.optional().describe('OAuth 2 client credentials, for the token that it is sent.'),
   ...webhooks,
   timeout: duration.optional().describe('How long it may be silent while at work. Default: 5m.'),

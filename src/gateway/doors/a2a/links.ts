@@ -26,6 +26,12 @@ export function plainId(chosen: string): string {
   return isId(chosen) ? chosen : `sha256:${digest(chosen)}`;
 }
 
+/** Some agents take nothing but a UUID for a context. */
+function uuidOf(text: string): string {
+  const hex = Buffer.from(digest(text), 'base64url').toString('hex');
+  return hex.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+}
+
 const CONTEXT_OF_TASK = 'c';
 
 /** A context that begins with a task is named after it, and so needs no row of its own. */
@@ -58,7 +64,7 @@ export class Links {
    */
   ofContext(state: State, context: string): ContextLink {
     const key = this.#contextKey(context);
-    return state.get(key) ?? this.#ofFirstTask(state, context) ?? { upstreamContext: digest(key) };
+    return state.get(key) ?? this.#ofFirstTask(state, context) ?? { upstreamContext: uuidOf(key) };
   }
 
   #ofFirstTask(state: State, context: string): ContextLink | undefined {

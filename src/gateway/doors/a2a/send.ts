@@ -5,6 +5,7 @@ import type { Call } from '../../../protocols/a2a/inward.ts';
 import { type Message, partFor, valueOfParts } from '../../../protocols/a2a/message.ts';
 import { readSend, type SendParams } from '../../../protocols/a2a/request.ts';
 import { hasEnded } from '../../../protocols/a2a/states.ts';
+import { upstreamMessageId } from '../../../protocols/a2a/update.ts';
 import type { Delegate } from '../../../rules/action.ts';
 import { UNSTAINED } from '../../../rules/label.ts';
 import { parseNarrowing } from '../../../rules/policy/narrowing.ts';
@@ -119,6 +120,7 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
     return merged(base, {
       message: merged(base.message, {
         parts: callee.mesh.identityBlock ? introduced(base.message.parts) : base.message.parts,
+        messageId: upstreamMessageId(task, base.message.messageId),
         taskId: link.upstreamTask,
         contextId: message.contextId && link.upstreamContext,
         referenceTaskIds,
@@ -128,7 +130,10 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
         : base.configuration,
     });
   };
-  const acts = callee.calls.size > 0 || Object.keys(callee.ceiling.tools ?? {}).length > 0;
+  const acts = mayAct(callee);
+  // Under `run --fresh`, the end of a task tells when its process can go.
+  const isFollowed = acts || callee.sandbox.reads.length > 0;
+  const resumed = params.configuration?.returnImmediately === true ? link.upstreamTask : undefined;
   const { label, expiresAt, grant, fitted } = verdict;
   const { method } = call;
   const card = callee.pin?.card ?? {};
@@ -138,7 +143,7 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
     task,
     expiresAt,
     acts,
-    call: acts ? { endpoint: agents.endpointOf(callee), method } : undefined,
+    call: isFollowed ? { endpoint: agents.endpointOf(callee), method, resumed } : undefined,
     isLinked: callee.isLinked,
     timeoutMs: callee.timeoutMs,
   };
@@ -146,6 +151,12 @@ export async function send(visit: Visit, call: Call): Promise<Response> {
     fitted === undefined ? declaredExtensions(card, call.extensions) : requiredExtensions(card);
   const outgoing = { callee, task, link, method, extensions, action: delivery.id, grant: grant?.id, context };
   return exchange(visit, call, relay, outgoing, prepare);
+}
+
+function mayAct({ calls, ceiling, mesh }: Agent): boolean {
+  return (
+    calls.size > 0 || Object.keys(ceiling.tools ?? {}).length > 0 || (mesh.board ?? mesh.stops) !== undefined
+  );
 }
 
 function wrongTenant(callee: string): Refusal {
