@@ -2,6 +2,7 @@ import { RECEIPT_HEADER } from '../protocols/a2a/task-receipt.ts';
 import { Cancellation } from '../transport/cancellation.ts';
 import { formatEvent } from '../transport/http-server.ts';
 import type { ServerEvent } from '../transport/message.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Authority, Connection } from './connection.ts';
 import { forward } from './outbound.ts';
@@ -39,10 +40,10 @@ export function signingFetch(connection: Connection, authorityNow: () => Authori
     const plain = {
       method: request.method,
       target: pathname + search,
-      headers: { ...Object.fromEntries(request.headers), [RECEIPT_HEADER]: 'verify' },
+      headers: merged(Object.fromEntries(request.headers), { [RECEIPT_HEADER]: 'verify' }),
       body,
     };
-    const response = await forward(connection, plain, GATEWAY_ORIGIN, { ...authority, cancellation });
+    const response = await forward(connection, plain, GATEWAY_ORIGIN, merged(authority, { cancellation }));
     request.signal.throwIfAborted();
     const content = 'body' in response ? response.body : eventStream(response.events, cancel);
     return new Response(response.status === 204 ? null : content, {

@@ -3,6 +3,7 @@ import { RECEIPT_HEADER } from '../protocols/a2a/task-receipt.ts';
 import { type Response, splitTarget } from '../transport/message.ts';
 import { inOwnProtocol } from '../transport/refusal-forms.ts';
 import { isId, meaningfulHeaders, type Request } from '../wire/envelope.ts';
+import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { adoptCard } from './cards.ts';
 import type { Connection, Sending } from './connection.ts';
@@ -40,7 +41,7 @@ export async function forward(
       );
     }
     const signed = { ...request, headers: meaningfulHeaders(request.headers) };
-    const response = await connection.send(signed, { ...sending, action });
+    const response = await connection.send(signed, merged(sending, { action }));
     if ('body' in response && response.headers[CARD_HEADER] !== undefined)
       return await adoptCard(connection, request, response, base);
     if (request.headers[RECEIPT_HEADER] === undefined || !path.startsWith('/a2a/')) return response;

@@ -168,9 +168,9 @@ const PATH_LIKE_VALUE = /^(\/|~|\.\.?\/|file:)/i;
 
 /** Without a preset we cannot know which arguments are paths. Firebreak's own files are guarded by a guess. */
 function possiblePaths(args: JsonObject, base: string): string[] {
-  const values = Object.entries(args).flatMap(([name, value]) =>
-    [value].flat().filter((each) => isPathLike(name, each)),
-  );
+  const values: string[] = [];
+  for (const name in args)
+    for (const text of textsIn(args, [name])) if (isPathLike(name, text)) values.push(text);
   if (values.length > LIMITS.pathsPerCall) throw tooManyPaths();
   return values.flatMap((value) => {
     try {
@@ -181,8 +181,8 @@ function possiblePaths(args: JsonObject, base: string): string[] {
   });
 }
 
-function isPathLike(name: string, value: Json | undefined): value is string {
-  if (typeof value !== 'string' || value.length > LIMITS.pathLength) return false;
+function isPathLike(name: string, value: string): boolean {
+  if (value.length > LIMITS.pathLength) return false;
   return PATH_LIKE_NAME.test(name) || PATH_LIKE_VALUE.test(value);
 }
 

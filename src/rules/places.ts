@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, own } from '../wire/json.ts';
+import { type JsonObject, own } from '../wire/json.ts';
 import type { Call } from './action.ts';
 import type { Params } from './params.ts';
 import { isWithin } from './pattern.ts';
@@ -17,8 +17,12 @@ export interface Reached {
 }
 
 export function textsIn(args: JsonObject, names: readonly string[]): string[] {
-  const values = names.flatMap((name): (Json | undefined)[] => [own(args, name)].flat());
-  return values.filter((value) => typeof value === 'string');
+  const texts: string[] = [];
+  for (const name of names) {
+    const value = own(args, name);
+    for (const each of Array.isArray(value) ? value : [value]) if (typeof each === 'string') texts.push(each);
+  }
+  return texts;
 }
 
 export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Call, params: Params): Reached {

@@ -120,10 +120,8 @@ export class Channel {
     const place = `${peer.origin} ${peer.name}`;
     const met = this.#met.get(place);
     const attempt = (signer: Signer, extra: Headers): Promise<Response> => {
-      const headers = merged(request.headers, {
-        ...extra,
-        [ENVELOPE_HEADER]: signJws('firebreak-request', claims, signer),
-      });
+      const headers = merged(request.headers, extra);
+      headers[ENVELOPE_HEADER] = signJws('firebreak-request', claims, signer);
       return this.transport(peer, { ...request, headers }, cancellation);
     };
 

@@ -42,10 +42,8 @@ function eventClaims(
 
 export function signAnswer(response: Response, request: string, signer: Signer, extra: Headers): Response {
   const claims = headClaims(request, response);
-  const headers = merged(claims.headers ?? {}, {
-    ...extra,
-    [ENVELOPE_HEADER]: signJws('firebreak-answer', claims, signer),
-  });
+  const headers = merged(claims.headers ?? {}, extra);
+  headers[ENVELOPE_HEADER] = signJws('firebreak-answer', claims, signer);
   const { status } = response;
   if ('body' in response) return { status, headers, body: response.body };
   return { status, headers, events: signEvents(response.events, request, signer) };

@@ -8,6 +8,7 @@ import { ensureGateway } from '../coding/local-gateway.ts';
 import type { Seat } from '../coding/seat.ts';
 import { BadUse } from '../options.ts';
 import { report, untilInterrupted } from '../terminal.ts';
+import { tuneForRequests } from '../tune.ts';
 
 export async function mcp(options: Partial<Seat> & { readonly server?: string }): Promise<void> {
   const seat = requireSeat(options);
@@ -26,6 +27,7 @@ export async function mcp(options: Partial<Seat> & { readonly server?: string })
       (question) => judgeHook(seat, connection, question),
       report,
     );
+    tuneForRequests();
     try {
       const streams = { input: process.stdin, output: process.stdout };
       await Promise.race([

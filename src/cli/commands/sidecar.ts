@@ -5,6 +5,7 @@ import { actingAs } from '../acting.ts';
 import { type ExposureOptions, tlsFor } from '../exposure.ts';
 import { BadUse, type CommonOptions } from '../options.ts';
 import { printResult, report, untilInterrupted } from '../terminal.ts';
+import { tuneForRequests } from '../tune.ts';
 
 interface Options extends CommonOptions, ExposureOptions {
   readonly session?: string;
@@ -29,6 +30,7 @@ export async function sidecar(options: Options): Promise<void> {
   await actingAs(as, options, async (connection) => {
     const inbound = forward === undefined ? undefined : await inboundFor(connection.name, forward, options);
     const { url, close } = await startSidecar({ connection, session, port, secret, inbound, wake, report });
+    tuneForRequests();
     printResult(options, { url }, () =>
       [
         ...(inbound ? [`Guarding ${inbound.forward} at ${inbound.address}.`] : []),

@@ -14,6 +14,7 @@ import type { Request, RequestClaims } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { passGates } from '../../wire/gates.ts';
 import { type JsonObject, parseJson } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import { asRefusal, Refusal, type Report } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import type { ReplayGuard } from './replay-guard.ts';
@@ -46,7 +47,7 @@ export class Guard implements Service {
       const { headers: credentials, query } = (claims.context ?? {}) as Partial<DeliveryContext>;
       const plain = {
         ...request,
-        headers: { ...credentials, ...claims.headers, accept: request.headers.accept },
+        headers: merged(credentials ?? {}, merged(claims.headers, { accept: request.headers.accept })),
       };
       const isExtended = !work && request.target.endsWith(EXTENDED_QUERY);
       return await authentic.answer(
@@ -107,7 +108,10 @@ export class Guard implements Service {
     if (refusal) throw refusal;
     await replays.cover(claims.time);
     if (isCard) return undefined;
-    return { ...(claims.context as DeliveryContext), session: claims.session as string, grant: claims.grant };
+    return merged(claims.context as DeliveryContext, {
+      session: claims.session as string,
+      grant: claims.grant,
+    });
   }
 }
 

@@ -5,6 +5,7 @@ import type { TlsFiles } from '../../transport/tls.ts';
 import { digest } from '../../wire/digest.ts';
 import type { Request } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal, type Report } from '../../wire/refusal.ts';
 import type { Authority, Connection } from '../connection.ts';
 import { type Deliver, Guard } from '../inbound/guard.ts';
@@ -142,7 +143,7 @@ function outboundService(
         );
       if (/^\/mesh\/?$/.test(inner.target))
         return (await meshTools()).handle(inner, authorityOf(request), cancellation);
-      return forward(connection, inner, base(), { ...authorityOf(request), cancellation });
+      return forward(connection, inner, base(), merged(authorityOf(request), { cancellation }));
     },
     refuse(refusal, request) {
       const inner = behindSecret(request);

@@ -14,6 +14,7 @@ import { MAY_HAVE_ACTED } from '../../transport/http-client.ts';
 import { BusyMap } from '../../wire/busy-map.ts';
 import { type Environment, newId } from '../../wire/environment.ts';
 import { isObject, type JsonObject, scalarText } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Catalog, readCatalog } from './catalog.ts';
 import type { Link, LinkEvents } from './link.ts';
@@ -98,7 +99,9 @@ export class ToolServer implements Upstream {
       heard: (message: JsonObject) => this.#hear(peer.link, message, call),
     };
     const finish = call.finish.bind(call);
-    peer.request(method, { ...params, ...replies, _meta }, exchange, client).then(finish, finish);
+    peer
+      .request(method, merged(params, merged(replies ?? {}, { _meta })), exchange, client)
+      .then(finish, finish);
     return played;
   }
 
