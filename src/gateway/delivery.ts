@@ -19,6 +19,7 @@ export class Delivery {
   readonly source: Source;
   /** Stream content that has passed since the session's count was last written. */
   uncountedBytes = 0;
+  streamedSince: number | undefined;
 
   constructor(
     readonly caller: Caller,
@@ -127,7 +128,8 @@ export function judgeAnswer(
     refusal: verdict.refusal.toJSON(),
     ruling: rulingOn(edition.policy, state, actor, answer, now),
   };
-  return { result: verdict, writes: draft.writes(), record: recorder.write(record, { action, ...why }) };
+  const facts = { action, streamedSince: delivery.streamedSince, ...why };
+  return { result: verdict, writes: draft.writes(), record: recorder.write(record, facts) };
 }
 
 function outcomeOf(verdict: Verdict, end: Returning['end']): Pick<AuditRecord, 'outcome' | 'code'> {

@@ -214,6 +214,7 @@ export class Pipeline {
     });
     if (verdict.outcome === 'refuse') throw verdict.refusal;
     if (verdict.outcome === 'withhold') return { kind: 'withheld', notice: noticeOf(verdict) };
+    if (!isLast && !isEmpty) delivery.streamedSince ??= this.environment.now();
     return this.show(delivery.session, content.whole, verdict);
   }
 

@@ -7,6 +7,7 @@ import { httpClient } from '../../transport/http-client.ts';
 import type { Response } from '../../transport/message.ts';
 import { withQuery } from '../../transport/query.ts';
 import type { Request } from '../../wire/envelope.ts';
+import { merged } from '../../wire/merged.ts';
 import type { Connection } from '../connection.ts';
 import type { Deliver } from './guard.ts';
 import { TaskWatch } from './task-watch.ts';
@@ -47,7 +48,7 @@ export function inProcess(
     const to = { origin: 'http://localhost', name: connection.name, timeoutMs: 0 };
     const stamp = { [WORK_HEADER]: work && encodeURIComponent(JSON.stringify(work)) };
     const ask = (each: Request, stop?: Cancellation): Promise<Response> =>
-      client.send(to, withQuery({ ...each, headers: { ...each.headers, ...stamp } }, query), stop);
+      client.send(to, withQuery({ ...each, headers: merged(each.headers, stamp) }, query), stop);
     if (work?.grant === undefined || !work.acts) return ask(request, cancellation);
     return new TaskWatch({
       connection,

@@ -4,6 +4,7 @@ import { discard, type Response } from '../../transport/message.ts';
 import { withQuery } from '../../transport/query.ts';
 import type { Headers, Request } from '../../wire/envelope.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import { merged } from '../../wire/merged.ts';
 import type { Connection } from '../connection.ts';
 import type { Deliver } from '../inbound/guard.ts';
 import { TaskWatch } from '../inbound/task-watch.ts';
@@ -22,14 +23,14 @@ export function toAgent(address: string, connection: Connection, turns: Turns, t
       connection.http.send({ origin, name: connection.name, timeoutMs }, withQuery(request, query), stop);
     if (!work)
       return isCardPath(plain.target) ? readCard(address, plain, send) : send(plain, LIMITS.connectMs);
-    const told = { ...plain, headers: { ...plain.headers, ...callerHeaders(work) } };
+    const told = { ...plain, headers: merged(plain.headers, callerHeaders(work)) };
     if (work.grant === undefined || !(work.acts || work.webhook))
       return send(told, work.timeoutMs, cancellation);
 
     const { headers, done } = work.isLinked
       ? traces.begin(work)
       : { headers: {}, done: await turns.take(work, cancellation) };
-    const request = { ...told, headers: { ...told.headers, ...headers } };
+    const request = { ...told, headers: merged(told.headers, headers) };
     // The caller's leaving does not stop the agent, so it does not end the turn. If it did, what the agent
     // still does for this task would be done under the next one's grant.
     const ask = (each: Request): Promise<Response> => send(each, work.timeoutMs);

@@ -21,6 +21,8 @@ export interface Facts {
   readonly keyScopes?: Actor['keyScopes'] | undefined;
   /** Absent if the request never reached `decide`. */
   readonly action?: Action | undefined;
+  /** For an answer: when its reader was first shown an event of its stream. */
+  readonly streamedSince?: number | undefined;
   /** For what was refused or withheld: what its actor was told, and what each rule said. */
   readonly refusal?: RefusalJson | undefined;
   readonly ruling?: Ruling | undefined;

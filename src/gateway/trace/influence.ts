@@ -1,11 +1,12 @@
-import { dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { isNoWorse } from '../../rules/approvals/approval.ts';
 import type { Label } from '../../rules/label.ts';
-import type { Policy } from '../../rules/policy/policy.ts';
+import { isWithin } from '../../rules/pattern.ts';
+import type { Policy, Tool } from '../../rules/policy/policy.ts';
 import { isChange } from '../../rules/scope.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { type Entry, toolIn } from './records.ts';
-import { passingsIn, pathsIn, subjects, type Trails } from './trails.ts';
+import { changesTrees, foldersAround, passingsIn, pathsIn, subjects, type Trails } from './trails.ts';
 
 interface Held {
   readonly id: string;
@@ -53,14 +54,14 @@ export class Influence {
   /** Who or what got this event's content. */
   #spread(entry: Entry, held?: Held): void {
     const { kind, outcome, actor, target = '', session = '', label, item, approval } = entry.record;
-    const { action } = entry.facts();
+    const { action, streamedSince } = entry.facts();
     if (outcome === 'withheld' && action?.kind === 'answer' && action.keep && label) {
       this.references.set(action.keep.id, { session, id: action.keep.id });
       this.#holds(actor, { id: action.keep.id, label }, entry);
     }
+    if (streamedSince !== undefined) this.#pending.push(() => this.#followStream(entry, streamedSince));
     if (outcome !== 'allowed' && outcome !== 'completed') return;
-    for (const path of pathsIn(this.policy, entry, 'changes'))
-      this.#pending.push(() => this.#followFile(path, entry));
+    this.#followChanges(entry);
     // Reading an item does not taint it, and mail has one reader, whose label changes as it is sent.
     if (kind === 'post' && item !== undefined) this.#pending.push(() => this.#followItem(item, entry));
 
@@ -79,10 +80,17 @@ export class Influence {
     else this.#reads(reader, entry);
   }
 
-  #reads(agent: string, cause: Entry): void {
+  /** Most events of a stream leave no record, so its reader counts as shown all of it from its first event on. */
+  async #followStream(end: Entry, since: number): Promise<void> {
+    const began = await this.trails.records.positionAt(since);
+    const cause = this.events.get(end.position)?.because ?? 0;
+    this.#reads(end.record.actor, end, Math.min(Math.max(began, cause), end.position));
+  }
+
+  #reads(agent: string, cause: Entry, position: number = cause.position): void {
     if (!this.policy.agents.has(agent)) return;
     this.readings.push({ agent, entry: cause });
-    this.#walk(agent, '', cause, (entry) => {
+    this.#walk(agent, '', { position, record: cause.record }, (entry) => {
       const isOnlyReading = entry.record.kind === 'take' || entry.record.kind === 'mailbox';
       if (!isOnlyReading && this.#note(entry, cause)) this.#spread(entry);
     });
@@ -100,16 +108,17 @@ export class Influence {
     });
   }
 
-  /** Visits all that an agent does and answers after an event. No stretch of a trail is walked twice. */
-  #walk(agent: string, purpose: string, { position, record }: Entry, visit: (entry: Entry) => unknown): void {
+  /** Visits all that an agent does and answers after an event. */
+  #walk(
+    agent: string,
+    purpose: string,
+    { position, record }: Omit<Entry, 'facts'>,
+    visit: (entry: Entry) => unknown,
+  ): void {
     const subject = subjects.agent(this.policy, agent, record.session ?? '');
-    const until = this.#walkedFrom.get(subject + purpose) ?? Number.POSITIVE_INFINITY;
-    if (until <= position) return;
-    this.#walkedFrom.set(subject + purpose, position);
     this.#pending.push(async () => {
-      for await (const entry of this.trails.after(subject, position)) {
+      for await (const entry of this.#unwalked(subject, purpose, { position })) {
         const { kind, actor, target, outcome } = entry.record;
-        if (this.isCut || entry.position > until) return;
         if (kind === 'reset' && outcome === 'allowed') return void this.#walkedFrom.delete(subject + purpose);
         const hasGiven = passingsIn(entry).some(({ from }) => from === agent);
         if (hasGiven || (kind === 'answer' ? target : actor) === agent) visit(entry);
@@ -127,23 +136,26 @@ export class Influence {
     }
   }
 
+  #followChanges(call: Entry): void {
+    const tool = toolIn(this.policy, call.record);
+    if (!tool || !isChange(tool.operation)) return;
+    if (!tool.paths) this.#pending.push(() => this.#followServer(tool.server, call));
+    for (const path of pathsIn(this.policy, call, 'changes')) {
+      this.#pending.push(() => this.#followFile(path, call));
+      if (changesTrees(tool)) this.#pending.push(() => this.#followFolder(path, call));
+    }
+  }
+
   /** Those who later read or moved the file, or a folder around it. */
   async #followFile(file: string, cause: Entry): Promise<void> {
-    for (let path = file, last = ''; path !== last; last = path, path = dirname(path)) {
+    for (const path of [file, ...foldersAround(file)]) {
       for await (const entry of this.trails.after(subjects.path(path), cause.position)) {
         if (this.isCut) return;
         const tool = toolIn(this.policy, entry.record);
         const reaches = path === file || (tool?.paths?.reach !== 'entry' && tool?.paths?.reach !== 'names');
-        const onlyWrites = tool && isChange(tool.operation) && tool.paths?.reach === 'entry';
-        if (
-          !reaches ||
-          onlyWrites ||
-          !pathsIn(this.policy, entry).includes(path) ||
-          !this.#note(entry, cause, file)
-        )
-          continue;
-        if (this.#note(entry, cause)) this.#spread(entry);
-        if (this.#note(entry, cause, 'its answer')) this.#pending.push(() => this.#followAnswer(entry));
+        if (!reaches || onlyWrites(tool) || !pathsIn(this.policy, entry).includes(path)) continue;
+        if (!this.#note(entry, cause, file)) continue;
+        this.#isReadBy(entry, cause);
         // A folder that moves takes the file along.
         for (const folder of path === file ? [] : pathsIn(this.policy, entry, 'changes')) {
           if (folder !== path)
@@ -153,10 +165,48 @@ export class Influence {
     }
   }
 
+  /** Which files a command has written is not known, so it is taken to have written all that it could. */
+  async #followFolder(folder: string, cause: Entry): Promise<void> {
+    for await (const entry of this.#unwalked(subjects.folder(folder), folder, cause)) {
+      const isBeneath = pathsIn(this.policy, entry).some((path) => isWithin(path, folder));
+      if (isBeneath && !onlyWrites(toolIn(this.policy, entry.record))) this.#isReadBy(entry, cause);
+    }
+  }
+
+  /** Where in a server the data went is not known, so any later read may have brought it out. */
+  async #followServer(server: string, cause: Entry): Promise<void> {
+    for await (const entry of this.#unwalked(subjects.server(server), '', cause))
+      this.#isReadBy(entry, cause);
+  }
+
+  #isReadBy(call: Entry, cause: Entry): void {
+    if (this.#note(call, cause)) this.#spread(call);
+    if (this.#note(call, cause, 'its answer')) this.#pending.push(() => this.#followAnswer(call));
+  }
+
+  /** A trail after an event. No stretch of it is walked twice for one purpose. */
+  async *#unwalked(
+    subject: string,
+    purpose: string,
+    { position }: Pick<Entry, 'position'>,
+  ): AsyncGenerator<Entry> {
+    const until = this.#walkedFrom.get(subject + purpose) ?? Number.POSITIVE_INFINITY;
+    if (until <= position) return;
+    this.#walkedFrom.set(subject + purpose, position);
+    for await (const entry of this.trails.after(subject, position)) {
+      if (this.isCut || entry.position > until) return;
+      yield entry;
+    }
+  }
+
   async #followItem(item: string, cause: Entry): Promise<void> {
     for await (const entry of this.trails.after(subjects.item(item), cause.position)) {
       if (this.isCut) return;
       if (this.#note(entry, cause)) this.#spread(entry);
     }
   }
+}
+
+function onlyWrites(tool: Tool | undefined): boolean {
+  return tool !== undefined && isChange(tool.operation) && tool.paths?.reach === 'entry';
 }

@@ -1,6 +1,8 @@
+import { dirname } from 'node:path';
 import type { AuditRecord } from '../../protocols/admin.ts';
 import { textsIn } from '../../rules/places.ts';
-import type { Policy } from '../../rules/policy/policy.ts';
+import type { Policy, Tool } from '../../rules/policy/policy.ts';
+import { isChange } from '../../rules/scope.ts';
 import { type Key, ownedBy, type Write, write } from '../../rules/state.ts';
 import type { Passing } from '../../rules/tokens.ts';
 import { withPrefix } from '../../store/store.ts';
@@ -24,6 +26,10 @@ export const subjects = {
       : `${ownedBy(session)}trail/${name}/`,
   /** Keys are not encrypted, so many paths share each one, and a guess at a path cannot be confirmed. */
   path: (path: string): string => `trail/path/${digest(path).slice(0, 3)}/`,
+  /** Calls that name anything beneath a folder. */
+  folder: (path: string): string => `trail/folder/${digest(path).slice(0, 3)}/`,
+  /** Reads from a server whose tools name no paths. */
+  server: (name: string): string => `trail/server/${name}/`,
   item: (id: string): string => `trail/item/${id}/`,
 };
 
@@ -33,6 +39,17 @@ export function pathsIn(policy: Policy, entry: Entry, which?: 'changes'): string
   return action?.kind === 'call'
     ? textsIn(action.args, (which ? tool?.paths?.[which] : tool?.pathArguments) ?? [])
     : [];
+}
+
+/** Such as a move or a command. */
+export function changesTrees(tool: Tool | undefined): boolean {
+  return tool?.paths !== undefined && isChange(tool.operation) && tool.paths.reach !== 'entry';
+}
+
+/** From the nearest up to the root. */
+export function foldersAround(path: string): string[] {
+  const folder = dirname(path);
+  return folder === path ? [] : [folder, ...foldersAround(folder)];
 }
 
 /** The positions in the log that concern one agent, file or item. It follows the commits, and holds none of them up. */
@@ -116,7 +133,11 @@ function subjectsOf(policy: Policy, entry: Entry): string[] {
   const agents = isWork || kind === 'reset' ? [actor, target].filter((name) => policy.agents.has(name)) : [];
   for (const { from } of passingsIn(entry)) agents.push(from);
   const found = agents.map((name) => subjects.agent(policy, name, session ?? ''));
-  if (outcome === 'allowed') for (const path of pathsIn(policy, entry)) found.push(subjects.path(path));
   if (item !== undefined) found.push(subjects.item(item));
-  return found;
+  const tool = outcome === 'allowed' ? toolIn(policy, entry.record) : undefined;
+  if (!tool) return found;
+  if (!tool.paths) return isChange(tool.operation) ? found : [...found, subjects.server(tool.server)];
+  const paths = pathsIn(policy, entry);
+  const folders = [...new Set(paths.flatMap(foldersAround))];
+  return [...found, ...paths.map(subjects.path), ...folders.map(subjects.folder)];
 }

@@ -6,8 +6,8 @@ import type { Policy, Principal } from '../../../rules/policy/policy.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import { canonicalPath } from '../../paths.ts';
-import type { Entry } from '../../trace/records.ts';
-import { pathsIn, subjects } from '../../trace/trails.ts';
+import { type Entry, toolIn } from '../../trace/records.ts';
+import { changesTrees, foldersAround, pathsIn, subjects } from '../../trace/trails.ts';
 import type { Visit } from '../door.ts';
 import { readInput } from './input.ts';
 
@@ -23,11 +23,16 @@ export async function namedEvent(visit: Visit): Promise<Entry | undefined> {
   if (!isAbsolute(id)) return trails.records.find(id);
 
   const path = canonicalPath(id, '/');
-  let lastWrite: Entry | undefined;
-  for await (const entry of trails.after(subjects.path(path), 0)) {
-    if (pathsIn(policy, entry, 'changes').includes(path)) lastWrite = entry;
+  // A file that no call has named may have come from a command, or with a folder.
+  for (const place of [path, ...foldersAround(path)]) {
+    let lastWrite: Entry | undefined;
+    for await (const entry of trails.after(subjects.path(place), 0)) {
+      const reaches = place === path || changesTrees(toolIn(policy, entry.record));
+      if (reaches && pathsIn(policy, entry, 'changes').includes(place)) lastWrite = entry;
+    }
+    if (lastWrite) return lastWrite;
   }
-  return lastWrite;
+  return undefined;
 }
 
 export function noSuchEvent(): Refusal {
