@@ -2,9 +2,9 @@ import { own } from '../wire/json.ts';
 import type { Action, Actor, Allow, Verdict } from './action.ts';
 import { decide } from './decide.ts';
 import { factsOf } from './facts.ts';
-import { mailKeys, type Waiting } from './mesh/mail.ts';
+import { endMail, mailKeys, type Waiting } from './mesh/mail.ts';
 import type { Policy } from './policy/policy.ts';
-import type { State } from './state.ts';
+import { Draft, type State } from './state.ts';
 
 export interface Past {
   readonly actor: Actor;
@@ -35,7 +35,7 @@ export class Replay {
       return 'unknown';
     }
     for (const { key: row, value } of verdict.writes) this.#rows.set(row, value);
-    if (verdict.outcome === 'allow') this.#keepInbox(actor, action, verdict);
+    if (verdict.outcome === 'allow') keepInbox(this.#rows, actor, action, verdict, time);
     if (action.kind === 'answer') {
       if (action.ending !== undefined) this.#underWay.delete(key);
     } else if (verdict.outcome === 'allow' && ['call', 'delegate', 'follow'].includes(action.kind)) {
@@ -44,18 +44,8 @@ export class Replay {
     return verdict;
   }
 
-  /** The mesh door keeps the inboxes, and an acknowledgement is judged by them. */
-  #keepInbox({ name, session = '' }: Actor, action: Action, { grant, expiresAt = 0 }: Allow): void {
-    if (action.kind === 'delegate' && action.mail) {
-      const { task: id, callee: to } = action;
-      const grants = { grant: grant?.id, parent: grant?.parent };
-      const waiting: Waiting = { id, session, from: name, to, expiresAt, dueAt: 0, deliveries: 0, ...grants };
-      this.#rows.set(mailKeys.waiting(to, id), waiting);
-    } else if (action.kind === 'take' && action.inbox) {
-      const key = mailKeys.waiting(name, action.item);
-      const waiting = (this.#rows as State).get(key);
-      if (waiting) this.#rows.set(key, { ...waiting, deliveries: 1 });
-    }
+  expired(to: string, item: string): void {
+    dropExpired(this.#rows, to, item);
   }
 
   /** A tool's answer carries the label that this policy gave the call. */
@@ -67,6 +57,35 @@ export class Replay {
       ? { ...answer, source: { tool: answer.source.tool, label, addedLabel } }
       : answer;
   }
+}
+
+/** The mesh door keeps the inboxes, and an acknowledgement is judged by them. */
+export function keepInbox(
+  rows: Map<string, unknown>,
+  { name, session = '' }: Actor,
+  action: Action,
+  { grant, expiresAt: latest = 0 }: Allow,
+  time: number,
+): void {
+  if (action.kind === 'delegate' && action.mail) {
+    const { task: id, callee: to } = action;
+    const expiresAt = Math.min(latest, time + (action.narrowing?.ttlMs ?? Number.POSITIVE_INFINITY));
+    const grants = { grant: grant?.id, parent: grant?.parent };
+    const waiting: Waiting = { id, session, from: name, to, expiresAt, dueAt: 0, deliveries: 0, ...grants };
+    rows.set(mailKeys.waiting(to, id), waiting);
+  } else if (action.kind === 'take' && action.inbox) {
+    const key = mailKeys.waiting(name, action.item);
+    const waiting = (rows as State).get(key);
+    if (waiting) rows.set(key, { ...waiting, deliveries: 1 });
+  }
+}
+
+/** No one asks for mail to expire, so its record has no action to decide again. */
+export function dropExpired(rows: Map<string, unknown>, to: string, item: string): void {
+  const draft = new Draft(rows as State);
+  const waiting = draft.get(mailKeys.waiting(to, item));
+  if (waiting) endMail(draft, waiting, 'expired');
+  for (const { key, value } of draft.writes()) rows.set(key, value);
 }
 
 /** An argument that was not kept is null. If a mark in its place would be kept now, this policy judges it. */

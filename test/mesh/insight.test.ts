@@ -63,6 +63,18 @@ test('the history replays as it was, and learn takes no reading for a call', asy
   expect(await project.json('check', '--replay', '--policy', 'learnt.yaml')).toMatchObject({ changes: [] });
 });
 
+test('mail that expired with its session has expired in a replay too', async () => {
+  const brief = await parties.ops.openSession('plan');
+  const id = await parties.lead.session(brief.id).mesh.send('scout', 'go', WORK);
+  const mail = await parties.scout.inbox.receive();
+  await brief.close();
+  const expired = async () =>
+    (await project.json('audit', 'log')).find(({ kind }) => kind === 'expire')?.task;
+  await expect.poll(expired, { timeout: 40_000, interval: 1000 }).toBe(id);
+  await expect(mail.acknowledge()).rejects.toThrow('not_found');
+  expect(await project.json('check', '--replay')).toMatchObject({ changes: [] });
+});
+
 test("recall ends all of a reader's grants and its entries, and spares the session and what is clean", async () => {
   const { grants, items } = await project.json('recall', poisoned, '--yes');
   expect([grants.map(({ holder }) => holder), items.length]).toEqual([['clerk', 'clerk'], 2]);

@@ -20,6 +20,7 @@ export async function checkReplay(options: CommonOptions): Promise<void> {
   const result = { replayed: 0, unreadable: 0, changes: [] as Change[] };
   await readHistory(options, undefined, (record, facts, position) => {
     const { actor: name, session, grant, kind, target, time, code, outcome } = record;
+    if (kind === 'expire') replay.expired(target ?? '', record.action);
     if (!facts) result.unreadable += 1;
     if (!facts?.action) return;
     const role = policy.principals.has(name) ? 'principal' : 'agent';
