@@ -17,6 +17,8 @@ vi.mock('../../src/rules/mesh/tenders.ts', (load) =>
 );
 vi.mock('../../src/rules/mesh/stored.ts', (load) => breakable('mayPost', () => undefined)(load));
 vi.mock('../../src/rules/mesh/mail.ts', (load) => breakable('needsSeal', () => false)(load));
+vi.mock('../../src/rules/mesh/agent-stops.ts', (load) => breakable('agentMayStop', () => undefined)(load));
+vi.mock('../../src/rules/blast/board.ts', (load) => breakable('boardFindings', () => [])(load));
 
 vi.setConfig({ testTimeout: 300_000 });
 afterEach(() => {
@@ -54,6 +56,8 @@ test.each([
   ['mayPost', 'board'],
   ['handoffObjection', 'handoffs'],
   ['isClosed', 'bids'],
+  ['agentMayStop', 'stops'],
+  ['boardFindings', 'blast'],
 ])('without `%s` the oracle for %s fails', async (part, oracle) => {
   sabotage.part = part;
   expect((await run()).failure?.violation.oracle).toBe(oracle);

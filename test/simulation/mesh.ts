@@ -1,5 +1,6 @@
 import { moves as answers } from './moves/answers.ts';
 import { moves as faults } from './moves/faults.ts';
+import { moves as hostile } from './moves/hostile.ts';
 import { moves as mesh } from './moves/mesh.ts';
 import { moves as principals } from './moves/principals.ts';
 import { moves as work } from './moves/work.ts';
@@ -11,8 +12,8 @@ import { mail } from './oracles/mail.ts';
 import { AGENTS } from './plan.ts';
 import { type Scenario, turns } from './run.ts';
 
-const { envelopes, authority, caps, flows, labels, stops, effects } = ORACLES;
-const { open, close, stop, resume } = principals;
+const { envelopes, authority, caps, flows, labels, stops, effects, replay, blast } = ORACLES;
+const { open, close, extend, stop, resume, reset } = principals;
 
 /** The same gateways, tools and faults, with agents that work by mail. They use no contracts and no approvals. */
 export const MESH: Scenario = {
@@ -20,9 +21,24 @@ export const MESH: Scenario = {
     mesh,
     answers,
     faults,
-    { open, close: { ...close, weight: 3 }, stop, resume, call: { ...work.call, weight: 80 } },
+    { replay: hostile.replay },
+    { open, close: { ...close, weight: 3 }, extend, stop, resume, reset, call: { ...work.call, weight: 80 } },
   ].flatMap(Object.values),
-  oracles: { envelopes, authority, caps, flows, labels, stops, effects, mail, board, handoffs, bids },
+  oracles: {
+    envelopes,
+    authority,
+    caps,
+    flows,
+    labels,
+    stops,
+    effects,
+    mail,
+    board,
+    handoffs,
+    bids,
+    replay,
+    blast,
+  },
   limits: { inboxItems: 4, storedBytes: 1e6, openTasks: 30, refusalsPerSession: 150 },
 
   prepare(plan, dice) {

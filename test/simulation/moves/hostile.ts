@@ -16,7 +16,7 @@ function withSignature(request, change: (signature: Buffer) => Buffer) {
   };
 }
 
-const FORGERIES = [
+export const FORGERIES = [
   { flaw: 'a made-up signature', tamper: (request) => withSignature(request, (bytes) => bytes.reverse()) },
   { flaw: 'an empty signature', tamper: (request) => withSignature(request, () => Buffer.alloc(0)) },
   { flaw: 'a changed body', tamper: (request) => ({ ...request, body: Buffer.from(`${request.body} `) }) },

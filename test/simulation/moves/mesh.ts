@@ -3,6 +3,7 @@ import { signStatement } from '../../../src/wire/statement.ts';
 import { writeMarks } from '../marks.ts';
 import { AGENTS } from '../plan.ts';
 import { type Move, person, post, someMachine, someSession, someWork } from '../requests.ts';
+import { FORGERIES } from './hostile.ts';
 
 /** Mail, the blackboard, handoffs and bids. `world.mesh` holds what has been committed, which the oracles fill in. */
 
@@ -28,14 +29,22 @@ async function postSigned(world, dice, work, target, type, details, claimsFor) {
   world.send(work, { ...details, action, machine, said, jws: statement.jws }, post(target, statement));
 }
 
-function mail(world, dice, work, to, kind, more = {}) {
+function mail(world, dice, work, to, kind, more = {}, twist = {}) {
   const text = writeMarks(work.mind);
   // The gateway cannot tell this from a real box, and the reader here can open it.
   const sealed = { keyId: 'key', box: Buffer.from(text).toString('base64url') };
   const content = more.body || dice.chance(0.5) ? { body: text } : { sealed };
   const details = { kind: kind === 'work' ? 'delegate' : 'data', callee: to, says: `mails ${kind} to ${to}` };
   const claims = { to, kind, ...content, ...more };
-  return postSigned(world, dice, work, '/mesh/mail', 'firebreak-mail', details, () => claims);
+  return postSigned(
+    world,
+    dice,
+    work,
+    '/mesh/mail',
+    'firebreak-mail',
+    { ...details, ...twist },
+    () => claims,
+  );
 }
 
 /** The reader learns all that the author signed. */
@@ -59,6 +68,19 @@ export const moves: Record<string, Move> = {
       const caller = kind === 'data' && world.history.chainOf(work)[1]?.holder;
       const to = strays(world, dice, work, 0.2) ? dice.of(AGENTS) : caller || dice.of(calleesOf(world, work));
       if (to) mail(world, dice, work, to, kind, dice.chance(0.2) ? { ttlMs: 4000 } : {});
+    },
+  },
+  intrude: {
+    weight: 25,
+    play(world, dice) {
+      const work = someWork(world, dice, isAgent);
+      const to = work && dice.of(calleesOf(world, work));
+      if (!to) return;
+      const kind = dice.of(['work', 'data']);
+      const actor = dice.of(world.hostile);
+      const borrowed = { ...work, actor, mind: world.history.mindOf(actor, work.session) };
+      if (dice.chance(0.5)) mail(world, dice, borrowed, to, kind);
+      else mail(world, dice, work, to, kind, {}, dice.of(FORGERIES));
     },
   },
   receive: {

@@ -1,5 +1,6 @@
 import { decide } from '../../../src/rules/decide.ts';
 import { requirePolicy } from '../../../src/rules/policy/read.ts';
+import { dropExpired, keepInbox } from '../../../src/rules/replay.ts';
 import { HOST } from '../machine.ts';
 import { sourceOf } from '../plan.ts';
 import type { Oracle } from './index.ts';
@@ -9,6 +10,10 @@ export const replay: Oracle = ({ history }, fail) => {
   const state = new Map();
   const policies = new WeakMap();
   return {
+    logged({ kind, target, action }) {
+      if (kind === 'expire') dropExpired(state, target, action);
+    },
+
     committed(record, { actor: name, session, grant }, { action, keyScopes = [] }) {
       if (!action) return;
       const { plan } = history;
@@ -16,6 +21,7 @@ export const replay: Oracle = ({ history }, fail) => {
       const actor = { name, role: name in plan.agents ? 'agent' : 'principal', session, grant, keyScopes };
       const verdict = decide(policies.get(plan), state, actor, action, record.time);
       for (const { key, value } of verdict.writes) state.set(key, value);
+      if (verdict.outcome === 'allow') keepInbox(state, actor, action, verdict, record.time);
 
       // These say what became of a delivery, and not what was decided.
       if (['unknown', 'undelivered'].includes(record.outcome)) return;
