@@ -8,8 +8,8 @@ test('the example shows each part', async () => {
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: REPOSITORY });
   expect(stdout).toContain('[FIREBREAK IDENTITY]\nsender: planner');
   expect(stdout.match(/^[A-Z]\w+: .*/gm)).toEqual([
-    'Bids: south wins at 400.',
     'Mail: this is what the model of south gets.',
+    'Bids: south has won at 400.',
     'Blackboard: south wrote "Two tiles are loose."',
     'Handoff: taking half the work for all of it is refused (handoff_partial).',
     'Handoff: accepted "Both sides are done."',

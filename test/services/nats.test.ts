@@ -236,5 +236,5 @@ test('the example of the mesh runs over NATS', async () => {
     ['--import', 'tsx', 'examples/mesh/main.ts'],
     options,
   );
-  expect(stdout).toMatch(/south wins[\s\S]*Your fee is 120[\s\S]*refused \(halted\)/);
+  expect(stdout).toMatch(/south has won[\s\S]*Your fee is 120[\s\S]*refused \(halted\)/);
 }, 90_000);
