@@ -1,3 +1,4 @@
+import type { SessionView, StopView } from '../../src/protocols/admin.ts';
 import { script } from '../lab.ts';
 import { a2aPolicy } from '../parts/a2a.ts';
 import { openStream } from '../parts/a2a-calls.ts';
@@ -7,18 +8,19 @@ import type { Row } from '../row.ts';
 
 const STREAMS = 1000;
 const SENDERS = 64;
+const CUT = 'until the last is cut';
+const HEARD = 'until the last caller has read why';
 const ECHO = '/a2a/echo/';
 
 export const row: Row = {
-  title:
-    'From a halt until the last of 1,000 streams has ended, beside 64 busy senders (only latency counts)',
-  targets: [{ figure: 'p50Ms', atMost: 100 }],
+  title: 'A halt of 1,000 streams, beside 64 busy senders (only latency counts)',
+  targets: [CUT, HEARD].map((of) => ({ figure: 'p50Ms', of, atMost: 100 })),
   async setUp(lab) {
     await lab.init(a2aPolicy((await lab.start(script('busy-agent'), 'JSONRPC', '1.0')).url));
     const gateway = await lab.pinAndServe();
     const [alice, lead] = [await lab.connect('alice', gateway), await lab.connect('lead', gateway)];
     const inNewSession = async (): Promise<Post> => {
-      const session = await lab.openSession('work');
+      const { id: session } = await alice.json<SessionView>('POST', '/admin/sessions', { intent: 'work' });
       return (request) => lead.send(request, { session });
     };
     let serial = 0;
@@ -40,7 +42,12 @@ export const row: Row = {
       }
     }
 
+    async function checkAllHalted(): Promise<void> {
+      for (const words of await Promise.all(lastWords)) check(words.includes('halted'), words);
+    }
+
     async function prepare(): Promise<void> {
+      await checkAllHalted();
       check(Math.max(...(await load)) < (await halted), 'A send was admitted after the halt.');
       await alice.json('POST', '/admin/resume', {});
       halted = Promise.resolve(Number.POSITIVE_INFINITY);
@@ -55,12 +62,18 @@ export const row: Row = {
       await repeat(10 * SENDERS, () => sendTask(sending, ECHO, serial++));
     }
 
-    async function once(): Promise<void> {
-      halted = alice.json('POST', '/admin/stop', {}).then(() => performance.now());
-      for (const words of await Promise.all(lastWords)) check(words.includes('halted'), words);
+    /** A halt returns once the gateway has closed each stream's connection to its agent. */
+    async function halt(): Promise<void> {
+      const stopping = alice.json<StopView>('POST', '/admin/stop', {});
+      halted = stopping.then(() => performance.now());
+      const { cut } = await stopping;
+      check(cut >= STREAMS, `${cut} were cut.`);
     }
 
-    lab.defer(() => halted);
-    return [{ name: 'Firebreak', processes: [gateway], prepare, once }];
+    lab.defer(() => Promise.allSettled([load, ...lastWords]));
+    return [
+      { name: CUT, processes: [gateway], prepare, once: halt },
+      { name: HEARD, processes: [gateway], prepare, once: () => halt().then(checkAllHalted) },
+    ];
   },
 };
