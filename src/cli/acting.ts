@@ -3,6 +3,7 @@ import { Home } from '../keys/home.ts';
 import type { Page } from '../protocols/admin.ts';
 import { isId } from '../wire/envelope.ts';
 import { BadUse, type CommonOptions } from './options.ts';
+import { tuneForOneRequest } from './tune.ts';
 
 /** `--as` or `FIREBREAK_AS`, or the only principal. */
 export async function principalName(options: CommonOptions): Promise<string> {
@@ -47,6 +48,7 @@ export function admin<T>(
   target: string,
   body?: object,
 ): Promise<T> {
+  tuneForOneRequest();
   return asPrincipal(options, (connection) => connection.json<T>(method, target, body));
 }
 

@@ -11,3 +11,8 @@ export function tuneForRequests(): void {
   // A request makes about as many small buffers as the default pool holds.
   Buffer.poolSize = 128 * 1024;
 }
+
+/** Node would wait at its exit until the HTTP parser has been optimised, which takes longer than the request. */
+export function tuneForOneRequest(): void {
+  setFlagsFromString('--wasm-tiering-budget=2000000000');
+}

@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { createParser } from 'eventsource-parser';
-import { Agent, buildConnector, type Dispatcher } from 'undici';
+import type * as Undici from 'undici';
+import buildConnector from 'undici/lib/core/connect.js';
+import Agent from 'undici/lib/dispatcher/agent.js';
 import type { Headers } from '../wire/envelope.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
@@ -15,7 +17,7 @@ export interface HttpClient {
 }
 
 /** Follows no redirect and retries nothing. */
-export function httpClient(options: Agent.Options = {}): HttpClient {
+export function httpClient(options: Undici.Agent.Options = {}): HttpClient {
   const tls = outboundTls();
   const agent = new Agent({
     connect: tls && connectorFor(tls),
@@ -57,9 +59,9 @@ function connectorFor(tls: TlsFiles): buildConnector.connector {
   };
 }
 
-type Controller = Dispatcher.DispatchController;
+type Controller = Undici.Dispatcher.DispatchController;
 
-class Exchange implements Dispatcher.DispatchHandler {
+class Exchange implements Undici.Dispatcher.DispatchHandler {
   #controller: Controller | undefined;
   #status = 0;
   #headers: Headers = {};

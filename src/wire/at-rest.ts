@@ -1,5 +1,5 @@
-import sodium from 'sodium-native';
 import type { Environment } from './environment.ts';
+import { sodium } from './sodium.ts';
 
 const NONCE_BYTES = sodium.crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
 const TAG_BYTES = sodium.crypto_aead_xchacha20poly1305_ietf_ABYTES;

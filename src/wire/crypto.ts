@@ -1,7 +1,7 @@
 import { createHmac, createSecretKey, hkdfSync, type KeyObject, timingSafeEqual } from 'node:crypto';
-import sodium from 'sodium-native';
 import { digest } from './digest.ts';
 import type { Environment } from './environment.ts';
+import { sodium } from './sodium.ts';
 
 /** Keys travel as base64url text. Secret keys are 32-byte seeds. */
 const bytesOf = (key: string): Buffer => Buffer.from(key, 'base64url');

@@ -1,6 +1,6 @@
-import sodium from 'sodium-native';
 import { agreementPublicKey } from './crypto.ts';
 import { Refusal } from './refusal.ts';
+import { sodium } from './sodium.ts';
 
 const bytesOf = (text: string): Buffer => Buffer.from(text, 'base64url');
 
