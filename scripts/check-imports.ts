@@ -17,6 +17,8 @@ const LAYERS = [
   'cli',
 ];
 const PURE_LAYERS = ['wire', 'rules', 'protocols'];
+/** The second only loads libsodium. */
+const PURE_MODULES = ['node:crypto', 'node:module'];
 const IMPORT = /(?:\bfrom|\bimport\s*\(?)\s*'([^']+)'/g;
 
 /** What may be written only in the files named. */
@@ -37,7 +39,7 @@ const RESERVED: readonly { what: string; pattern: RegExp; only: RegExp }[] = [
 function importFault(file: string, specifier: string): string | undefined {
   const [layer = '', , door] = file.split('/');
   if (!specifier.startsWith('.')) {
-    const isImpure = specifier.startsWith('node:') && specifier !== 'node:crypto';
+    const isImpure = specifier.startsWith('node:') && !PURE_MODULES.includes(specifier);
     return isImpure && PURE_LAYERS.includes(layer) ? `is pure, and imports ${specifier}` : undefined;
   }
   const target = join(dirname(file), specifier).replaceAll(sep, '/');
