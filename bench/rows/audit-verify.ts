@@ -4,6 +4,7 @@ import { loadDataKey } from '../../src/keys/domain.ts';
 import { Home } from '../../src/keys/home.ts';
 import { KeyRing } from '../../src/keys/key-ring.ts';
 import { openStore } from '../../src/store/open.ts';
+import type { NewRecord } from '../../src/store/store.ts';
 import { digest } from '../../src/wire/digest.ts';
 import { newId, systemEnvironment } from '../../src/wire/environment.ts';
 import { script } from '../lab.ts';
@@ -12,13 +13,15 @@ import type { Contender, Row } from '../row.ts';
 
 const RECORDS = 1_000_000;
 const AT_ONCE = 10_000;
+/** About the size of a tool call's. */
+const FACTS = Buffer.alloc(400);
 
-function someRecord(): { record: string; facts: undefined } {
+function someRecord(): NewRecord {
   const id = newId(systemEnvironment);
   const label = { trust: 'medium', tier: 'internal', tags: [] };
   const about = { kind: 'call', outcome: 'allowed', actor: 'lead', target: 'db.query', label };
   const ids = { session: id, grant: id, action: id, digest: digest(id), policy: digest('policy') };
-  return { record: JSON.stringify({ time: Date.now(), ...about, ...ids }), facts: undefined };
+  return { record: JSON.stringify({ time: Date.now(), ...about, ...ids }), facts: FACTS };
 }
 
 export const row: Row = {

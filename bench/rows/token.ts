@@ -14,6 +14,7 @@ import {
   readToken,
   type Token,
   tokenFault,
+  undermined,
 } from '../../src/wire/token.ts';
 import { script } from '../lab.ts';
 import { check } from '../parts/messages.ts';
@@ -68,6 +69,7 @@ export const row: Row = {
       audience: 'db',
       session: 's',
       grant: 'root',
+      standsOn: ['alice', 'lead'],
       holder: holder(lead),
       terms: TERMS,
     };
@@ -95,7 +97,7 @@ export const row: Row = {
             now: Date.now(),
             revocations: {},
           });
-          check(!fault && termsAllow(terms, 'db.tool0', { record: 'a/1' }), text);
+          check(!fault && !undermined(token, {}) && termsAllow(terms, 'db.tool0', { record: 'a/1' }), text);
         }
       },
     });

@@ -1,17 +1,18 @@
 import { existsSync } from 'node:fs';
+import { refuseOtherDataKey } from '../gateway/data-key.ts';
 import { Ledger } from '../gateway/ledger.ts';
 import { rows } from '../gateway/rows.ts';
 import { loadDataKey } from '../keys/domain.ts';
 import { Home } from '../keys/home.ts';
 import { KeyRing } from '../keys/key-ring.ts';
 import type { AuditEntry, AuditRecord } from '../protocols/admin.ts';
+import { refuseIfMoved } from '../store/move.ts';
 import { isPostgres, openStore, storeFiles } from '../store/open.ts';
-import type { Store } from '../store/store.ts';
 import { GATEWAY } from '../wire/certificate.ts';
-import type { Checkpoint } from '../wire/checkpoint.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
+import type { LogHead } from '../wire/verify-log.ts';
 import { allPages, asPrincipal } from './acting.ts';
 import type { CommonOptions } from './options.ts';
 
@@ -24,7 +25,9 @@ export interface AuditOptions extends CommonOptions {
 export interface AuditSource {
   /** The reader's keys. */
   readonly ring: KeyRing;
-  checkpoint(): Promise<Checkpoint>;
+  checkpoint(): Promise<LogHead>;
+  /** How many records a gateway that was killed has left beyond the checkpoint. */
+  unsigned(): Promise<number>;
   entries(): AsyncIterable<AuditEntry>;
 }
 
@@ -42,6 +45,7 @@ export async function withAuditSource(
     use({
       ring: connection.channel.ring,
       checkpoint: () => connection.json('GET', '/admin/checkpoint'),
+      unsigned: async () => 0,
       entries: () => allPages(connection, '/admin/audit', query),
     }),
   );
@@ -50,24 +54,30 @@ export async function withAuditSource(
 export async function fromStore(
   home: Home,
   options: AuditOptions,
-  use: (source: AuditSource, store: Store) => Promise<void>,
+  use: (source: AuditSource, ledger: Ledger) => Promise<void>,
 ): Promise<void> {
-  const { store: location = home.storePath, session } = options;
+  const { session } = options;
+  const location = options.store ?? (process.env.FIREBREAK_STORE || home.storePath);
   if (!isPostgres(location) && !storeFiles(location).some(existsSync)) {
     throw new Refusal('store_unavailable', `No gateway is running, and there is no store at ${location}.`);
   }
   const ring = await KeyRing.load(home.vault, GATEWAY.name, systemEnvironment);
   const dataKey = await loadDataKey(home.vault, systemEnvironment);
   const store = await openStore(location);
+  const ledger = new Ledger(store, dataKey, systemEnvironment, () => undefined);
   try {
+    // Unasked, the log of a store that lives on elsewhere would pass for the present one.
+    if (options.store === undefined) await refuseIfMoved(store);
+    await refuseOtherDataKey(store, dataKey);
     await use(
       {
         ring,
-        async checkpoint(): Promise<Checkpoint> {
-          const tree = await new Ledger(store, dataKey, systemEnvironment, () => undefined).fetch(rows.tree);
+        async checkpoint(): Promise<LogHead> {
+          const tree = await ledger.fetch(rows.tree);
           if (!tree) throw new Refusal('store_unavailable', 'The store holds no checkpoint.');
-          return tree.checkpoint;
+          return { ...tree.checkpoint, archived: await ledger.fetch(rows.archived) };
         },
+        unsigned: async () => (await store.logSize()) - ((await ledger.fetch(rows.tree))?.size ?? 0),
         async *entries(): AsyncGenerator<AuditEntry> {
           for (let page = await store.scanLog(0, LIMITS.pageSize); page.length > 0; ) {
             for (const { position, record } of page) {
@@ -78,7 +88,7 @@ export async function fromStore(
           }
         },
       },
-      store,
+      ledger,
     );
   } finally {
     await store.close();

@@ -15,6 +15,9 @@ export class BadUse extends Error {}
 export function readTime(option: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
   const time = /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/i.test(text) ? Date.parse(text) : Number.NaN;
-  if (Number.isNaN(time)) throw new BadUse(`Give ${option} a time such as 2027-01-31T09:00Z.`);
+  // `Date.parse` takes 31 February for a day in March.
+  const day = text.slice(0, 10);
+  if (Number.isNaN(time) || !new Date(day).toISOString().startsWith(day))
+    throw new BadUse(`Give ${option} a time such as 2027-01-31T09:00Z.`);
   return time;
 }

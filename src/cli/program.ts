@@ -344,25 +344,38 @@ define(
   'audit verify',
 )
   .option('--store <url>', 'read this store directly, and not through a gateway')
-  .option('--checkpoint <file>', 'the log, or the proven checkpoint, must extend this kept one')
+  .option('--checkpoint <file>', 'the log, bundle or proven checkpoint must extend this kept one')
+  .option('--registry <file>', 'for a file: what `GET /keys` gave; its signers must not be revoked there')
+  .option('--held-since <time>', 'with --registry: when you got the file, if before a compromise')
   .option('--root <key>', "for a file: the root's public key, if it is not this project's")
   .action(async (bundle, options, command) => {
-    const misplaced = bundle === undefined ? options.root : options.store;
-    if (misplaced) command.error('--root is for a file; --store is for the log.');
+    const misplaced = bundle === undefined ? (options.root ?? options.registry) : options.store;
+    if (misplaced) command.error('--root and --registry are for a file; --store is for the log.');
     if (bundle === undefined) return (await import('./commands/audit.ts')).verify(options);
     return (await import('./commands/audit-bundle.ts')).verify(bundle, options);
   });
 
 define(audit, 'checkpoint', 'print the signed head of the log, to keep elsewhere', 'audit checkpoint')
   .option('--from <file>', 'add the proof that it extends this kept checkpoint')
+  .option('--store <url>', 'read this store directly, and not through a gateway')
   .action(async (options) => (await import('./commands/audit.ts')).printCheckpoint(options));
 
 define(audit, 'export <file>', 'write records with their proofs', 'audit export case.jsonl --session ID')
   .option('--session <id>', "only this session's")
   .option('--since <time>', 'only from this time on')
   .option('--until <time>', 'only before this time')
+  .option('--from <file>', 'add the proof that the log extends this kept checkpoint')
   .option('--store <url>', 'read this store directly, and not through a gateway')
   .action(async (file, options) => (await import('./commands/audit-bundle.ts')).exportBundle(file, options));
+
+define(
+  audit,
+  'receipts <session>',
+  "list a session's receipts; with --json, as they are signed",
+  'audit receipts ID --json',
+).action(async (session, options) =>
+  (await import('./commands/audit-receipts.ts')).receipts(session, options),
+);
 
 define(
   audit,
@@ -384,7 +397,7 @@ define(keys, 'rotate <holder>', 'make a new working key', 'keys rotate writer')
   .option('--identity', 'make a new identity too, which needs the root key')
   .action(async (holder, options) => (await import('./commands/keys.ts')).rotate(holder, options));
 
-define(keys, 'revoke <holder>', 'revoke a key, its children and its grants', 'keys revoke writer')
+define(keys, 'revoke <holder>', "revoke a holder's keys, their children and its grants", 'keys revoke writer')
   .option('--since <time>', 'when it was compromised')
   .option('--key <id>', 'this one of its keys in `keys list`, such as an enrolled one')
   .option('--replaced', 'its earlier identities, and not the present one')

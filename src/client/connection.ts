@@ -18,6 +18,7 @@ import type { Request } from '../wire/envelope.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { withAccessToken } from './access-token.ts';
+import { RevokedGateways } from './revoked-gateways.ts';
 
 export interface ConnectOptions {
   /** A principal's or agent's name; or, for a child key, `parent/child`. */
@@ -70,6 +71,7 @@ export class Connection {
     ring: KeyRing,
     readonly http: HttpClient,
     private readonly fixedGateways: readonly string[] | undefined,
+    readonly revokedGateways?: RevokedGateways,
     /** The root of the domain that this holder works in: its own, or a partner's. */
     readonly rootKey: string = ring.rootKey,
     /** Takes the place of HTTP on the way to the gateway. */
@@ -77,6 +79,7 @@ export class Connection {
   ) {
     this.channel = new Channel(ring, bus?.send ?? withAccessToken(http.send), systemEnvironment, {
       partnerRootOf: () => rootKey,
+      revocationsUnder: () => revokedGateways?.all,
     });
   }
 
@@ -97,14 +100,17 @@ export class Connection {
     const addresses = gateway && !isBus ? gatewayAddresses(gateway) : undefined;
     const home = folder === undefined ? Home.of(policy) : new Home(folder);
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    if (!isBus) return new Connection(home, ring, httpClient(), addresses, gatewayRoot);
+    const rootKey = gatewayRoot ?? ring.rootKey;
+    const revoked = await RevokedGateways.open(home.revokedGatewaysPath(rootKey), rootKey);
+    if (!isBus) return new Connection(home, ring, httpClient(), addresses, revoked, rootKey);
     const { BusClient } = await import('../transport/nats/bus-client.ts');
     return new Connection(
       home,
       ring,
       httpClient(),
       NO_ADDRESS,
-      gatewayRoot,
+      revoked,
+      rootKey,
       new BusClient(gateway, ring.party.name),
     );
   }
@@ -163,7 +169,13 @@ export class Connection {
     );
   }
 
+  /** For a holder that takes orders from gateways. */
+  watchGateways(): void {
+    if (!this.bus) this.revokedGateways?.watch(withAccessToken(this.http.send), () => this.#findGateways());
+  }
+
   async close(): Promise<void> {
+    this.revokedGateways?.close();
     await Promise.all([this.http.close(), this.bus?.close()]);
   }
 

@@ -1,15 +1,15 @@
 import { provideKeys } from '../keys/domain.ts';
 import { Home } from '../keys/home.ts';
 import { KeyRing } from '../keys/key-ring.ts';
-import { Channel } from '../transport/channel.ts';
+import { type Authentic, Channel } from '../transport/channel.ts';
 import { GATEWAY, NAME } from '../wire/certificate.ts';
+import { digest } from '../wire/digest.ts';
 import { CHAIN_HEADER, ENVELOPE_HEADER, isId, type Request } from '../wire/envelope.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
-import { passGates } from '../wire/gates.ts';
 import { isObject, parseJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { type Revocations, revoked } from '../wire/revocation.ts';
+import { checkInHindsight, type Revocations, revoked } from '../wire/revocation.ts';
 import { ReplayGuard } from './inbound/replay-guard.ts';
 
 export interface ChannelOptions {
@@ -50,7 +50,7 @@ export class SignedChannel {
     if (session !== undefined && !isId(session)) throw new Refusal('malformed', '`session` is not an id.');
     const home = new Home(options.home);
     const ring = await KeyRing.load(home.vault, as, systemEnvironment);
-    const guardName = `channel.${ring.party.name}.${encodeURIComponent(session ?? '')}`;
+    const guardName = `channel.${ring.party.name}.${digest(session ?? '')}`;
     const guard = await ReplayGuard.open(home.guardPath(guardName), systemEnvironment);
     const noTransport = (): never => {
       throw new Error('A signed channel sends nothing itself.');
@@ -66,30 +66,28 @@ export class SignedChannel {
 
   /** Gives each message at most once, across restarts too. Otherwise it throws a Refusal. */
   async receive(message: string): Promise<SignedMessage> {
-    const { from, text, time, claims } = this.#authenticate(message);
-    const refusal = passGates(claims, {
-      name: this.channel.ring.party.name,
-      now: systemEnvironment.now(),
-      floor: this.guard.floor,
-      binding: ({ session }) =>
-        session === this.options.session
-          ? undefined
-          : new Refusal('no_grant', 'The message was signed for another session.'),
-      hasSeen: () => this.guard.hasSeen(claims),
-    });
+    const { sender, text, claims } = this.#authenticate(message);
+    const refusal = revoked(sender, this.options.revocations);
     if (refusal) throw refusal;
-    this.guard.remember(claims);
-    await this.guard.cover(time);
-    return { from, text, time };
+    await this.guard.admit(claims, this.channel.ring.party.name, ({ session }) =>
+      session === this.options.session
+        ? undefined
+        : new Refusal('no_grant', 'The message was signed for another session.'),
+    );
+    return { from: sender.name, text, time: claims.time };
   }
 
-  /** Who signed a saved message, and for whom. It is history: its age and nonce are not looked at. */
-  verifySaved(message: string): SignedMessage & { readonly to: string } {
-    const { from, text, time, claims } = this.#authenticate(message);
-    return { from, to: claims.to, text, time };
+  /**
+   * Who signed a saved message, and for whom. It is history: its age and nonce are not looked at.
+   * One from a revoked key counts if you have held it since before that key was compromised.
+   */
+  verifySaved(message: string, heldSince?: number): SignedMessage & { readonly to: string } {
+    const { sender, text, claims } = this.#authenticate(message);
+    checkInHindsight(sender, { revocations: this.options.revocations, heldSince });
+    return { from: sender.name, to: claims.to, text, time: claims.time };
   }
 
-  #authenticate(message: string): SignedMessage & Pick<ReturnType<Channel['authenticate']>, 'claims'> {
+  #authenticate(message: string): Pick<Authentic, 'sender' | 'claims'> & { readonly text: string } {
     if (Buffer.byteLength(message) > LIMITS.bodyBytes)
       throw new Refusal('too_large', 'The message is too large.');
     const written = parseJson(Buffer.from(message));
@@ -99,11 +97,9 @@ export class SignedChannel {
     }
     const request = requestOf(text, { [ENVELOPE_HEADER]: envelope, [CHAIN_HEADER]: chain });
     const { sender, claims } = this.channel.authenticate(request);
-    const refusal = revoked(sender, this.options.revocations);
-    if (refusal) throw refusal;
     // Nothing here could hold it to its scope, so it would pass for its parent.
     if (sender.scopes.length > 0) throw new Refusal('not_permitted', 'A child key needs a gateway.');
-    return { from: sender.name, text, time: claims.time, claims };
+    return { sender, text, claims };
   }
 }
 

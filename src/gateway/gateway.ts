@@ -19,6 +19,7 @@ import type { Request } from '../wire/envelope.ts';
 import type { Environment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { asRefusal, Refusal, type RefusalCode, type Report } from '../wire/refusal.ts';
+import { REVOKED_GATEWAYS } from '../wire/registry.ts';
 import { APPROVALS_BELL } from './approvals/waiting.ts';
 import { ApprovalWebhook } from './approvals/webhook.ts';
 import { Recorder } from './audit/recorder.ts';
@@ -105,7 +106,7 @@ export class Gateway implements Service {
     this.#recorder = recorder;
     this.#send = send;
     const policyNow = (): Policy => pipeline.policies.current.policy;
-    const keyStatus = new KeyStatus(ledger, ring.rootKey, policyNow, () => {
+    const keyStatus = new KeyStatus(ledger, ring, policyNow, () => {
       for (const agent of policyNow().agents.values()) this.services.agents.doubt(agent);
     });
     this.#channel = new Channel(ring, send, environment, {
@@ -195,10 +196,11 @@ export class Gateway implements Service {
 
   async handle(request: Request, cancellation: Cancellation): Promise<Response> {
     if (request.method === 'GET' && request.target === '/health') return jsonResponse({ status: 'ok' });
-    const lapse = this.services.pipeline.leases?.lapse();
+    const lapse = this.services.pipeline.leases?.lapse() ?? this.services.keyStatus.ownRevocation;
     if (lapse) return this.refuse(lapse, request);
     if (request.target.startsWith(CALLBACKS)) return takeNotification(this.services, request, cancellation);
-    if (request.target === KEYS) return serveKeys(this.services, request, cancellation);
+    if (request.target === KEYS || request.target === REVOKED_GATEWAYS)
+      return serveKeys(this.services, request, cancellation);
     let authentic: Authentic;
     let caller: Caller;
     try {

@@ -52,6 +52,11 @@ export class Janitor {
     await this.#expireFacts(cutoff);
   }
 
+  /** Before records give way to their hashes. Without it, `audit verify` takes them for removed. */
+  noteArchived(before: number): Promise<void> {
+    return this.#raise(rows.archived, before);
+  }
+
   async #sweep<T>(prefix: string, visit: (key: string, row: T) => Promise<Write[]>): Promise<void> {
     for (let after: string | undefined; ; ) {
       const page = await this.ledger.scan<T>(withPrefix(prefix, after), LIMITS.pageSize);

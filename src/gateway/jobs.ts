@@ -43,7 +43,7 @@ export function startJobs(gateway: Gateway, store: Store, report: Report): () =>
       report,
     ),
     repeat(() => gateway.expireMail(), PRUNE_MS, report),
-    repeat(() => gateway.readPartners(), LIMITS.partnerRecheckMs, report),
+    repeat(() => gateway.readPartners(), LIMITS.revocationRecheckMs, report),
     repeat(() => janitor.expireOld(), EXPIRE_MS, report),
   ];
   const stopWatching = store.watch(() => {

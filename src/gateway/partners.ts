@@ -26,12 +26,14 @@ async function readPartner({ name, rootKey, gateway }: Partner, ledger: Ledger, 
   discard(response);
   if (response.status !== 200 || !('body' in response))
     throw new Refusal('bad_answer', `The gateway of ${name} shows no registry (HTTP ${response.status}).`);
-  const { revocations } = verifyRegistry(parseJson(response.body), rootKey);
   const key = partnerRevocations(rootKey);
+  const { revocations } = verifyRegistry(parseJson(response.body), rootKey, await ledger.fetch(key));
   await ledger.transact({
     run(state) {
       const known = state.get(key) ?? {};
       const all = withRevocations(known, revocations);
+      if (Object.keys(all).length > LIMITS.partnerRevocations)
+        throw new Refusal('too_large', `${name} has revoked more than ${LIMITS.partnerRevocations} keys.`);
       return { result: undefined, writes: all === known ? [] : [write(key, all)] };
     },
   });

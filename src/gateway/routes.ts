@@ -11,6 +11,7 @@ import { applyPolicy, resetLabel, resume, showLabels, stop } from './doors/admin
 import { explainEvent, explainImagined } from './doors/admin/explain.ts';
 import { invite, listKeys, revokeKey } from './doors/admin/keys.ts';
 import { showOverview, showPolicy } from './doors/admin/overview.ts';
+import { listReceipts } from './doors/admin/receipts.ts';
 import { readReference } from './doors/admin/references.ts';
 import {
   closeSession,
@@ -95,6 +96,7 @@ const ROUTES: readonly Route[] = [
   route('GET /admin/sessions/*', PRINCIPALS, showSession),
   route('POST /admin/sessions/*/close', PRINCIPALS, closeSession),
   route('POST /admin/sessions/*/extend', PRINCIPALS, extendSession),
+  route('GET /admin/sessions/*/receipts', PRINCIPALS, listReceipts),
   route('GET /admin/sessions/*/references/*', PRINCIPALS, readReference),
   route('GET /admin/approvals', PRINCIPALS, listApprovals),
   route('GET /admin/approvals/*', PRINCIPALS, showApproval),

@@ -47,6 +47,8 @@ export const rows = {
   approvalsWatchedAt: 'approvals-watched' as Key<number>,
   refusalCount: (sender: string): Key<RefusalCount> => `refusals/${sender}`,
   tree: 'tree' as Key<TreeRow>,
+  /** The log position before which records may have been archived. */
+  archived: 'archived' as Key<number>,
   /** The log position before which no facts are kept. */
   factsFrom: 'facts-from' as Key<number>,
 };

@@ -1,4 +1,5 @@
 import { loadDataKey } from '../keys/domain.ts';
+import { KeptRevocations } from '../keys/kept-revocations.ts';
 import { KeyRing } from '../keys/key-ring.ts';
 import { loadVariables } from '../keys/variables.ts';
 import { refuseIfMoved } from '../store/move.ts';
@@ -7,6 +8,7 @@ import { httpClient } from '../transport/http-client.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { newId, systemEnvironment } from '../wire/environment.ts';
 import type { Report } from '../wire/refusal.ts';
+import { refuseOtherDataKey } from './data-key.ts';
 import { Gateway } from './gateway.ts';
 import { startJobs } from './jobs.ts';
 import type { Project } from './project.ts';
@@ -53,6 +55,9 @@ export async function prepareGateway(options: RunOptions, publicUrl: () => strin
     gateway,
     async start(): Promise<void> {
       await refuseIfMoved(store);
+      await refuseOtherDataKey(store, dataKey);
+      const revocations = await KeptRevocations.open(project.home.revocationsPath);
+      await gateway.services.keyStatus.keepIn(revocations, report);
       await gateway.start(source);
       await leases?.renew();
       stopJobs = startJobs(gateway, store, report);

@@ -3,6 +3,7 @@ import { isPublicKey, newSecret, signingKey } from '../wire/crypto.ts';
 import type { Environment } from '../wire/environment.ts';
 import { signJws } from '../wire/jws.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { cannotKeep } from './injected.ts';
 import { keyName, readKeyFile, writeKeyFile } from './key-file.ts';
 import type { Vault } from './vault.ts';
 
@@ -39,7 +40,7 @@ export interface Enrolled {
 
 /**
  * Makes a key, and has `ask` fetch its certificate. Doing it again with the same token and vault changes
- * nothing, so it can run at each start. No other key is ever overwritten.
+ * nothing, so it can run at each start. A new token renews an enrolled key. An identity is never overwritten.
  */
 export async function enrol(
   vault: Vault,
@@ -54,7 +55,9 @@ export async function enrol(
   const held = await readKeyFile(vault, name);
   if (held?.chain && held.chain.at(-2) === chain.at(-1))
     return { agent, key: idOf(held.chain), isNew: false };
-  if (held) throw taken;
+  if (held && (held.rootKey !== rootKey || held.chain?.length === 1)) throw taken;
+  // Before the token is spent, so that a vault which can keep nothing does not cost it.
+  if (vault.isInjected) await cannotKeep();
 
   const secret = newSecret(environment);
   const { publicKey } = signingKey(secret);
@@ -63,6 +66,8 @@ export async function enrol(
   const whole = [...chain, await ask({ tokenKey: token.publicKey, jws })];
   if (verifyHolderChain(whole, rootKey).holderKey !== publicKey)
     throw new Refusal('bad_answer', 'The certificate is for another key.');
-  if (!(await vault.create(name, writeKeyFile({ secret, rootKey, chain: whole })))) throw taken;
+  const file = writeKeyFile({ secret, rootKey, chain: whole });
+  if (held) await vault.replace(name, file);
+  else if (!(await vault.create(name, file))) throw taken;
   return { agent, key: idOf(whole), isNew: true };
 }

@@ -63,6 +63,16 @@ export class Home {
     return join(this.folder, 'store.sqlite');
   }
 
+  /** The gateway's copy of all revocations. */
+  get revocationsPath(): string {
+    return join(this.folder, 'revocations.json');
+  }
+
+  /** The gateways of this root that a sidecar or the SDK knows to be revoked. */
+  revokedGatewaysPath(rootKey: string): string {
+    return join(this.folder, 'guards', `revoked-gateways.${rootKey}.json`);
+  }
+
   /** Where one listener of a recipient keeps its replay guard. */
   guardPath(name: string): string {
     return join(this.folder, 'guards', `${name}.json`);

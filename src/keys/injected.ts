@@ -9,8 +9,20 @@ let injected: Vault | undefined;
 export function injectedVault(): Vault | undefined {
   const text = process.env.FIREBREAK_KEYS;
   delete process.env.FIREBREAK_KEYS;
-  if (text) injected = { ...memoryVault(unpack(text)), place: 'FIREBREAK_KEYS' };
+  if (text)
+    injected = {
+      ...memoryVault(unpack(text)),
+      place: 'FIREBREAK_KEYS',
+      isInjected: true,
+      create: cannotKeep,
+    };
   return injected;
+}
+
+/** For a command whose work is to make a key, which would be gone when the command ends. */
+export async function cannotKeep(): Promise<never> {
+  const remedy = 'Unset it, and run this where the keys are kept.';
+  throw new Refusal('no_key', 'FIREBREAK_KEYS is set, so a new key could not be kept.', remedy);
 }
 
 function unpack(text: string): [string, string][] {

@@ -84,3 +84,31 @@ test('each kind of bad chain or algorithm is refused in its own words', async ()
   for (const [words, chain] of Object.entries(cases))
     expect(() => verifyChain(chain, lead.rootKey)).toThrow(words);
 });
+
+test("no root or data key is made while any identity shows that there is one, and another project's root is refused", async () => {
+  const { vault, environment } = await testDomain('lead');
+  const init = () => provideKeys(vault, [{ name: 'lead', role: 'agent' }], environment);
+  const root = vault.secrets.get('root');
+  for (const name of ['root', 'data', 'parties/gateway/identity']) vault.secrets.delete(name);
+  await expect(init()).rejects.toThrow('There is no key root');
+  vault.secrets.set('root', (await testDomain()).vault.secrets.get('root'));
+  await expect(init()).rejects.toThrow('did not certify');
+  expect([...vault.secrets.keys()].sort()).toEqual(['parties/lead/identity', 'root']);
+  vault.secrets.set('root', root);
+  expect(await init()).toEqual(['gateway']);
+  expect(vault.secrets.has('data')).toBe(false);
+});
+
+test('while the vault is away, the key in hand serves to its end, and is replaced once it is back', async () => {
+  const { ring, vault, clock } = await testDomain('lead');
+  const lead = await ring('lead');
+  const first = await certifiedOf(lead);
+  const { read } = vault;
+  vault.read = () => Promise.reject(new Error('away'));
+  clock.time += 23 * HOUR;
+  expect((await certifiedOf(lead)).keyId).toBe(first.keyId);
+  clock.time += HOUR;
+  await expect(lead.current()).rejects.toThrow('away');
+  vault.read = read;
+  expect((await certifiedOf(lead)).keyId).not.toBe(first.keyId);
+});

@@ -1,6 +1,7 @@
 import {
   type CertifiedKey,
   type Chain,
+  type ChildScope,
   certifyChild,
   certifyWorking,
   isInDate,
@@ -59,17 +60,22 @@ export class KeyRing {
     return this.credential.rootKey;
   }
 
+  get certified(): CertifiedKey {
+    return (this.#current as WorkingKey).certified;
+  }
+
   get party(): Party {
-    const { name, role } = (this.#current as WorkingKey).certified;
+    const { name, role } = this.certified;
     return { name, role };
   }
 
   /** The key to sign with. It is replaced well before it runs out, and stored before it is used. */
   async current(): Promise<WorkingKey> {
     const current = this.#current;
-    if (!current || !this.#isFresh(current)) return this.#renewOnce();
-    // No request waits for this look at the vault, and the key in hand stays good if it fails.
-    if (this.environment.now() >= this.#recheckAt) this.#renewOnce().catch(() => undefined);
+    const now = this.environment.now();
+    if (!current || !isUsable(current.certified, now)) return this.#renewOnce();
+    // No request waits for the vault, and the key in hand stays good while the vault is away.
+    if (now >= this.#recheckAt) this.#renewOnce().catch(() => undefined);
     return current;
   }
 
@@ -104,7 +110,7 @@ export class KeyRing {
   }
 
   /** The chain of a child key whose secret is another's. */
-  certify(publicKey: string, scope: JsonObject, lifetimeMs: number): Chain {
+  certify(publicKey: string, scope: ChildScope, lifetimeMs: number): Chain {
     const { signer, chain } = this.credential;
     const now = this.environment.now();
     const lifetime = { notBefore: now - LIMITS.envelopeAgeMs, notAfter: now + lifetimeMs };
@@ -166,6 +172,11 @@ export class KeyRing {
     }
     throw damagedKey(this.vault, name);
   }
+}
+
+/** It must outlast the envelopes that it signs, and their answers. */
+function isUsable(certified: CertifiedKey, now: number): boolean {
+  return isInDate(certified, now) && now + LIMITS.envelopeAgeMs < certified.notBefore + LIMITS.workingKeyMs;
 }
 
 function checkHolder(holder: string): void {

@@ -18,6 +18,7 @@ export interface VaultAnswer {
   readonly errors: string;
 }
 
+const TOO_MANY_REQUESTS = 429;
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 /** A token for one Vault server, kept alive for as long as this process runs. */
@@ -81,7 +82,7 @@ export class VaultSession {
   /** Again after half of what Vault grants. A token that cannot be renewed is used for as long as it lasts. */
   async #renew(token: string): Promise<void> {
     const answer = await this.#request('auth/token/renew-self', token, {}).catch(() => undefined);
-    const isAway = !answer || answer.status >= 500;
+    const isAway = !answer || answer.status >= 500 || answer.status === TOO_MANY_REQUESTS;
     const waitMs = isAway
       ? LIMITS.connectMs
       : Math.min(Number(answer.auth.lease_duration) * 500, LIMITS.workingKeyMs);
@@ -106,11 +107,12 @@ export class VaultSession {
         auth: isObject(auth) ? auth : {},
         errors: errors.join(' '),
       };
-    } catch {
+    } catch (error) {
+      const code: unknown = Object((error as Error).cause).code;
       throw new Refusal(
         'no_key',
-        `Vault at ${this.origin} does not answer.`,
-        'Check that it runs, at that address.',
+        `Vault at ${this.origin} does not answer${typeof code === 'string' ? ` (${code})` : ''}.`,
+        'Check that it runs at that address, and that NODE_EXTRA_CA_CERTS names its authority if that is a private one.',
       );
     }
   }

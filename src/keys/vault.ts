@@ -6,6 +6,8 @@ import { dirname, join } from 'node:path';
 export interface Vault {
   /** For messages. */
   readonly place: string;
+  /** What is put into it ends with this process. */
+  readonly isInjected?: boolean;
   read(name: string): Promise<string | undefined>;
   /** Stores a secret unless one of that name exists. Tells whether it did. */
   create(name: string, text: string): Promise<boolean>;

@@ -4,6 +4,7 @@ import type { Caps } from '../rules/policy/policy.ts';
 import type { Stops, Usage } from '../rules/state.ts';
 import type { Headers } from '../wire/envelope.ts';
 import type { JsonObject } from '../wire/json.ts';
+import type { Receipt } from '../wire/receipt.ts';
 import type { RefusalCode } from '../wire/refusal.ts';
 import type { Method } from './a2a/methods.ts';
 import type { Endpoint } from './a2a/outward.ts';
@@ -134,4 +135,11 @@ export interface DeliveryContext {
   readonly query?: string | undefined;
   /** How long the gateway waits through silence. */
   readonly timeoutMs: number;
+}
+
+export interface ListedReceipt {
+  readonly actor: string;
+  readonly action: string;
+  /** Absent where the reader is not cleared for it. */
+  readonly receipt?: Receipt | undefined;
 }

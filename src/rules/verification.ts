@@ -1,6 +1,7 @@
 import { type CertifiedKey, isInDate } from '../wire/certificate.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { believedUntil, compromised, type Revocations } from '../wire/revocation.ts';
+import { type Token, undermined } from '../wire/token.ts';
 import { isListed } from './browse.ts';
 import { splitToolId } from './policy/compile-scope.ts';
 import { parseNarrowing } from './policy/narrowing.ts';
@@ -16,6 +17,7 @@ export interface Signed {
   /** When it says that it was signed. */
   readonly time: number | undefined;
   readonly notAfter: number;
+  readonly token?: Token;
 }
 
 export interface Question {
@@ -48,13 +50,16 @@ export function check(
   revocationsOf: (signer: CertifiedKey) => Revocations | undefined,
   now: number,
 ): Checks {
-  const { signers, time, notAfter } = signed;
+  const { signers, time, notAfter, token } = signed;
   const seenAt = Math.min(heldSince ?? now, now);
   const last = signers.at(-1) as CertifiedKey;
   return {
     chained: true,
-    registered: signers.every((signer) => isNamed(policy, signer)),
-    unrevoked: signers.every((signer) => !compromised(signer, seenAt, revocationsOf(signer))),
+    registered:
+      signers.every((signer) => isNamed(policy, signer)) && (!token || policy.agents.has(signed.party)),
+    unrevoked:
+      signers.every((signer) => !compromised(signer, seenAt, revocationsOf(signer))) &&
+      !(token && undermined(token, revocationsOf(last), seenAt)),
     inTime:
       seenAt < notAfter &&
       signers.every((signer) => now < believedUntil(signer)) &&

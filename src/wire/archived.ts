@@ -2,29 +2,22 @@ import { leafHash } from './merkle.ts';
 
 /** What stays in the log of an archived record: its leaf, so that the tree and all proofs stay as they are. */
 
-const PREFIX = '{"archived":"';
-const LEAF_LENGTH = 43;
+const STUB = /^\{"archived":"([\w-]{43})","time":(\d+),/;
 
-export function stubOf(record: string): string {
-  const { time } = JSON.parse(record);
-  return JSON.stringify({
-    archived: leafHash(record).toString('base64url'),
-    time,
-    kind: 'archived',
-    outcome: 'completed',
-    actor: 'gateway',
-  });
+function stub(leaf: string, time: number): string {
+  return JSON.stringify({ archived: leaf, time, kind: 'archived', outcome: 'completed', actor: 'gateway' });
 }
 
+export function stubOf(record: string): string {
+  return stub(leafHash(record).toString('base64url'), JSON.parse(record).time);
+}
+
+/** Nothing in a stub is hashed, so a text that says any more than a stub does is none. */
 export function isStub(record: string): boolean {
-  return record.startsWith(PREFIX);
+  const [, leaf, time] = STUB.exec(record) ?? [];
+  return leaf !== undefined && record === stub(leaf, Number(time));
 }
 
 export function leafOf(record: string): Buffer {
-  if (!isStub(record)) return leafHash(record);
-  // Always 32 bytes, whatever the stub holds.
-  return Buffer.concat(
-    [Buffer.from(record.slice(PREFIX.length, PREFIX.length + LEAF_LENGTH), 'base64url')],
-    32,
-  );
+  return isStub(record) ? Buffer.from(JSON.parse(record).archived, 'base64url') : leafHash(record);
 }

@@ -54,7 +54,11 @@ export function certifyIdentity(root: SigningKey, party: Party, key: string): st
   return signJws('firebreak-identity', { name: party.name, role: party.role, key }, root);
 }
 
-export function certifyChild(parent: SigningKey, key: string, scope: JsonObject, lifetime: Lifetime): string {
+/** The scope of a key that stands for its parent in everything, as an enrolled one does. Any other has no use of the mesh. */
+export const WHOLE = 'whole';
+export type ChildScope = JsonObject | typeof WHOLE;
+
+export function certifyChild(parent: SigningKey, key: string, scope: ChildScope, lifetime: Lifetime): string {
   return signJws('firebreak-child', { key, scope, ...lifetime }, parent);
 }
 
@@ -84,8 +88,8 @@ export function verifyHolderChain(chain: Chain, rootKey: string): CertifiedHolde
   let lifetime: Lifetime = { notBefore: 0, notAfter: Number.MAX_SAFE_INTEGER };
   for (const certificate of children) {
     const child = readLink(certificate, 'firebreak-child', holderKey);
-    if (!isObject(child.scope)) throw badChain('A child key has no scope.');
-    scopes.push(child.scope);
+    if (isObject(child.scope)) scopes.push(child.scope);
+    else if (child.scope !== WHOLE) throw badChain('A child key has no scope.');
     holderKey = child.key;
     lifetime = overlap(lifetime, readLifetime(child));
   }

@@ -3,6 +3,7 @@ import { type Chain, verifyChain } from './certificate.ts';
 import { keyIdOf, type SigningKey, verifyingKey } from './crypto.ts';
 import type { TreeHead } from './merkle.ts';
 import { Refusal } from './refusal.ts';
+import { checkInHindsight, type Hindsight } from './revocation.ts';
 
 /** A tree head as a C2SP signed note, with the certificates that lead from the root to its signer. */
 export interface Checkpoint {
@@ -12,7 +13,7 @@ export interface Checkpoint {
 
 const ED25519_NOTE_TYPE = 1;
 const NOTE =
-  /^(?<text>(?<origin>\S+)\n(?<size>0|[1-9]\d{0,14})\n(?<root>\S{44})\n)\n— \k<origin> (?<seal>\S+)\n$/;
+  /^(?<text>(?<origin>\S+)\n(?<size>0|[1-9]\d{0,14})\n(?<root>\S{44})\n)\n(?<signatures>(?:— \S+ \S+\n){1,100})$/;
 
 /** One root key has one log. */
 function originOf(rootKey: string): string {
@@ -35,16 +36,26 @@ export function signCheckpoint(head: TreeHead, rootKey: string, key: SigningKey,
   return { note: `${text}\n— ${origin} ${seal.toString('base64')}\n`, chain };
 }
 
-export function verifyCheckpoint({ note, chain }: Checkpoint, rootKey: string): TreeHead {
+export function verifyCheckpoint(
+  { note, chain }: Checkpoint,
+  rootKey: string,
+  hindsight: Hindsight = {},
+): TreeHead {
   const signer = verifyChain(chain, rootKey);
-  const { text = '', origin = '', size, root = '', seal = '' } = NOTE.exec(note)?.groups ?? {};
-  const sealBytes = Buffer.from(seal, 'base64');
+  const { text = '', origin = '', size, root = '', signatures = '' } = NOTE.exec(note)?.groups ?? {};
+  // The signatures of other keys, such as a witness's, are passed over.
+  const seal = signatures
+    .split('\n')
+    .filter((line) => line.startsWith(`— ${origin} `))
+    .map((line) => Buffer.from(line.split(' ')[2] as string, 'base64'))
+    .find((each) => each.subarray(0, 4).equals(noteKeyId(origin, signer.publicKey)));
   const isSigned =
     signer.role === 'gateway' &&
     origin === originOf(rootKey) &&
-    sealBytes.subarray(0, 4).equals(noteKeyId(origin, signer.publicKey)) &&
-    verifyingKey(signer.publicKey).verify(text, sealBytes.subarray(4));
+    seal !== undefined &&
+    verifyingKey(signer.publicKey).verify(text, seal.subarray(4));
   if (!isSigned)
     throw new Refusal('bad_signature', 'The checkpoint is not signed by a gateway of this root.');
+  checkInHindsight(signer, hindsight);
   return { size: Number(size), root: Buffer.from(root, 'base64') };
 }

@@ -1,6 +1,6 @@
 import { leafOf } from './archived.ts';
 import { type Checkpoint, verifyCheckpoint } from './checkpoint.ts';
-import { consistencyProof, StoredTree, verifyConsistency } from './merkle.ts';
+import { consistencyProof, StoredTree, type TreeHead, verifyConsistency } from './merkle.ts';
 import { Refusal } from './refusal.ts';
 
 /** A checkpoint, and the proof that its log begins with that of an earlier one. It holds no record. */
@@ -20,6 +20,10 @@ export async function proveExtension(
     if (position >= head.size) break;
     tree.append(leafOf(record));
   }
+  return { ...checkpoint, proof: extensionProof(earlier, head, tree) };
+}
+
+export function extensionProof(earlier: TreeHead, head: TreeHead, tree: StoredTree): string[] {
   const nodes = earlier.size > head.size ? [] : consistencyProof(earlier.size, head.size, tree.rangeHash);
   if (!verifyConsistency(earlier, head, nodes))
     throw new Refusal(
@@ -27,7 +31,7 @@ export async function proveExtension(
       'The log does not extend the kept checkpoint.',
       'Run `firebreak audit verify`.',
     );
-  return { ...checkpoint, proof: nodes.map((node) => node.toString('base64url')) };
+  return nodes.map((node) => node.toString('base64url'));
 }
 
 /** Needs only the root's public key. */

@@ -13,7 +13,7 @@ export const LIMITS = {
   headerBytes: 64 * KIB,
   /** A body that the gateway reads before it knows the sender. */
   strangerBytes: 64 * KIB,
-  /** Failed authentications from one remote address in a second, after which its strangers are shed unread. */
+  /** Failed authentications, and requests for `/keys` or `/metrics`, from one remote address in a second, after which its strangers are shed unread. */
   strangerFailuresPerSecond: 50,
   /** Nesting of arrays and objects in one message. */
   jsonDepth: 128,
@@ -43,8 +43,10 @@ export const LIMITS = {
   retiredKeyMs: 7 * DAY,
   /** How soon a running process takes up a working key that `keys rotate` has made. */
   keyRecheckMs: MINUTE,
-  /** How often a partner's revocations are read. */
-  partnerRecheckMs: 10 * SECOND,
+  /** How often a gateway reads its partners' revocations, and a guard those of gateways. */
+  revocationRecheckMs: 10 * SECOND,
+  /** Revocations that are stored for one partner. */
+  partnerRevocations: 10_000,
   /** The life of an exported grant, unless it is given another. */
   tokenMs: HOUR,
   /** Links in one token. */

@@ -1,5 +1,5 @@
-import { type CertifiedKey, isInDate } from './certificate.ts';
-import { own } from './json.ts';
+import { type CertifiedKey, isInDate, NAME } from './certificate.ts';
+import { isObject, own } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { Refusal } from './refusal.ts';
 
@@ -12,8 +12,21 @@ export interface Revocation {
   readonly since: number;
 }
 
+const KEY_ID = /^[\w-]{43}$/;
+
 /** By key id. */
 export type Revocations = Readonly<Record<string, Revocation>>;
+
+export function isRevocations(value: unknown): value is Revocations {
+  const isRevocation = (each: unknown): boolean =>
+    isObject(each) &&
+    [each.holder, each.by].every((name) => typeof name === 'string' && NAME.test(name)) &&
+    [each.at, each.since].every(Number.isSafeInteger) &&
+    Object.keys(each).length === 4;
+  return (
+    isObject(value) && Object.entries(value).every(([id, each]) => KEY_ID.test(id) && isRevocation(each))
+  );
+}
 
 /** Why this key may not act now, if it or any key above it is revoked. */
 export function revoked(

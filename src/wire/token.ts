@@ -23,6 +23,8 @@ export interface Link {
   readonly id: string;
   readonly signer: CertifiedKey;
   readonly holder: Holder;
+  /** When it was made; no earlier than any link before it. */
+  readonly time: number;
   /** No later than that of any link before it. */
   readonly notAfter: number;
   readonly claims: JsonObject;
@@ -32,6 +34,8 @@ export interface Token {
   readonly audience: string;
   readonly session: string;
   readonly grant: string;
+  /** The session's principal, and the holder of each grant down to this one. */
+  readonly standsOn: readonly string[];
   readonly links: readonly [Link, ...Link[]];
 }
 
@@ -67,9 +71,10 @@ export function readToken(text: string, certify: Certify): Token {
   if (rest.length >= LIMITS.tokenLinks) throw badToken(`The token has more than ${LIMITS.tokenLinks} links.`);
   const links: [Link, ...Link[]] = [readLink(first, undefined, certify)];
   for (const written of rest) links.push(readLink(written, links.at(-1), certify));
-  const { audience, session, grant } = links[0].claims;
-  if (!isId(audience) || !isId(session) || !isId(grant)) throw badToken('The token names no grant.');
-  return { audience, session, grant, links };
+  const { audience, session, grant, standsOn } = links[0].claims;
+  if (!isId(audience) || !isId(session) || !isId(grant) || !Array.isArray(standsOn))
+    throw badToken('The token names no grant.');
+  return { audience, session, grant, standsOn: standsOn.map(String), links };
 }
 
 export function lastLink({ links }: Token): Link {
@@ -96,6 +101,28 @@ export function tokenFault(
   for (const key of [...token.links.map(({ signer }) => signer), presenter]) {
     const refusal = revoked(key, revocations);
     if (refusal) return refusal;
+  }
+  return undefined;
+}
+
+/**
+ * For one who cannot see the live tree. A revocation ends all its party's grants and sessions, and so every
+ * token that was made from those before it.
+ */
+export function undermined(
+  { standsOn, links }: Token,
+  revocations: Revocations | undefined,
+  asOf: number = Infinity,
+): Refusal | undefined {
+  for (const [key, { holder: party, at, since }] of Object.entries(revocations ?? {})) {
+    const isParty = standsOn.includes(party) || links.some(({ holder }) => holder.name === party);
+    const isEnded = (isParty && at >= links[0].time) || links.some(({ holder }) => holder.key === key);
+    if (isEnded && since <= asOf)
+      return new Refusal(
+        'key_revoked',
+        `The token ended with a revoked key of ${party}.`,
+        'Ask for a new one.',
+      );
   }
   return undefined;
 }
@@ -131,10 +158,14 @@ function readLink(written: string, before: Link | undefined, certify: Certify): 
     typeof notAfter === 'number';
   if (!isWellFormed) throw badToken('A link lacks its holder or its times.');
   if (!isInDate(signer, time)) throw badToken('A link was signed by a key that was out of date.');
+  // Or a key that had retired before the token was made could sign for it, by naming a time of its own day.
+  if (before && time < before.time - LIMITS.envelopeAgeMs)
+    throw badToken('A link is older than the one before it.');
   return {
     id: digest(compact),
     signer,
     holder: { name, key },
+    time: Math.max(time, before?.time ?? 0),
     notAfter: Math.min(notAfter, believedUntil(signer), before?.notAfter ?? Infinity),
     claims,
   };

@@ -2,6 +2,11 @@ import { isStub, leafOf } from './archived.ts';
 import { type Checkpoint, verifyCheckpoint } from './checkpoint.ts';
 import { Frontier } from './merkle.ts';
 
+export interface LogHead extends Checkpoint {
+  /** How many records `audit archive` has moved. It is stored under the data key, which a stub is not. */
+  readonly archived?: number | undefined;
+}
+
 export type LogVerdict =
   | {
       readonly ok: true;
@@ -17,7 +22,7 @@ export type LogVerdict =
  * Whoever holds the store and the gateway's key can sign a new history, but not one that fits `kept`.
  */
 export async function verifyLog(
-  checkpoint: Checkpoint,
+  checkpoint: LogHead,
   entries: AsyncIterable<{ readonly position: number; readonly record: string }>,
   rootKey: string,
   kept?: Checkpoint,
@@ -32,7 +37,7 @@ export async function verifyLog(
   let archived = 0;
   for await (const { position, record } of entries) {
     // Only the oldest records are ever archived.
-    if (isStub(record) && archived++ !== position)
+    if (isStub(record) && (archived++ !== position || position >= (checkpoint.archived ?? 0)))
       return { ok: false, fault: `Record ${position} was taken out.` };
     if (tree.size === head.size) later += 1;
     else if (position === tree.size) tree.append(leafOf(record));

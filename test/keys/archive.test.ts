@@ -66,12 +66,28 @@ test('old records move to an archive, and the log, kept checkpoints and new proo
   expect(results.map(({ code }) => code)).toEqual([0, 0, 1]);
 }, 90_000);
 
-test('a record cannot be hidden by making it look archived out of turn', async () => {
+test('a record cannot be hidden or rewritten by making it look archived', async () => {
   const store = await openStore(storePath);
-  const [{ record }] = await store.scanLog(1016, 1);
-  await store.expire({ stubs: [stubOf(record)], from: 1016 });
-  await store.close();
-  expect((await project.run('audit', 'verify')).stdout).toContain('Record 1016 was taken out');
+  project.defer(() => store.close());
+  const faultWith = async (from, change) => {
+    const [{ record }] = await store.scanLog(from, 1);
+    await store.expire({ stubs: [change(record)], from });
+    const { stdout } = await project.run('audit', 'verify');
+    await store.expire({ stubs: [record], from });
+    return stdout;
+  };
+  expect(await faultWith(1013, stubOf)).toContain('Record 1013 was taken out');
+  expect(await faultWith(1012, (stub) => stub.replace('"gateway"', '"alice"'))).toContain('does not verify');
+  expect(await faultWith(1012, (stub) => stub)).toContain('Verified');
+}, 60_000);
+
+test('with no gateway, the log is read from FIREBREAK_STORE, and only with its own data key', async () => {
+  const other = new TestProject();
+  project.defer(() => other.close());
+  await other.init('version: 1\nprincipals: { alice: {} }\nagents: {}\nintents: {}\n');
+  other.env.FIREBREAK_STORE = storePath;
+  for (const { stderr } of [await other.run('audit', 'verify'), await other.run('serve')])
+    expect(stderr).toContain('does not open with this data key');
 }, 60_000);
 
 test('the progress bar is drawn once for each percent, and only on a terminal', async () => {

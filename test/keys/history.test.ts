@@ -2,10 +2,12 @@ import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { verifyBundle, writeBundle } from '../../src/wire/bundle.ts';
 import { holderKeyId } from '../../src/wire/certificate.ts';
-import { signCheckpoint } from '../../src/wire/checkpoint.ts';
+import { signCheckpoint, verifyCheckpoint } from '../../src/wire/checkpoint.ts';
+import { knownChains } from '../../src/wire/known-chains.ts';
 import { Frontier, leafHash } from '../../src/wire/merkle.ts';
 import { signerFault } from '../../src/wire/revocation.ts';
 import { signStatement, verifyStatement } from '../../src/wire/statement.ts';
+import { extendToken, issueToken, readToken } from '../../src/wire/token.ts';
 import { verifyLog } from '../../src/wire/verify-log.ts';
 import { testDomain } from '../support/keys.ts';
 
@@ -23,14 +25,14 @@ async function logOf(size: number, action = 'a') {
   const { rootKey, signer, certified } = exporter;
   const checkpoint = signCheckpoint({ size, root: tree.root() }, rootKey, signer, certified.chain);
   const read = () => Readable.from(entries);
-  const bundle = (selection, by = exporter) =>
-    Readable.from(writeBundle(checkpoint, read, selection, by)).toArray();
+  const bundle = (selection, by = exporter, kept = undefined) =>
+    Readable.from(writeBundle(checkpoint, read, selection, by, kept)).toArray();
   return {
     rootKey,
     checkpoint,
     read,
     bundle,
-    verify: (lines) => verifyBundle(Readable.from(lines), rootKey),
+    verify: (lines, checks?) => verifyBundle(Readable.from(lines), rootKey, checks),
   };
 }
 
@@ -83,4 +85,45 @@ test('over 30 days of restarts, only what was signed after a compromise is disbe
     ...Array(10).fill('key_revoked'),
   ]);
   expect(signerFault(saved[0].signer, saved[1].time, undefined)?.code).toBe('bad_certificate');
+});
+
+test('a bundle is held against a kept checkpoint, and against revocations', async () => {
+  const kept = (await logOf(6)).checkpoint;
+  const [grown, cut] = [await logOf(9), await logOf(5)];
+  const proven = await grown.bundle({ session: 's1' }, undefined, kept);
+  expect(await grown.verify(proven, { kept })).toMatchObject({ ok: true, records: 4 });
+  expect((await cut.verify(await cut.bundle({}), { kept })).fault).toContain('has 5 records');
+  const rewritten = (await logOf(6, 'b')).checkpoint;
+  expect((await grown.verify(proven, { kept: rewritten })).fault).toContain('not proven');
+
+  const key = holderKeyId((await domain.ring('gateway')).certified);
+  const revocations = { [key]: { holder: 'gateway', by: 'alice', at: 20, since: 10 } };
+  await expect(grown.verify(proven, { revocations })).rejects.toThrow('key_revoked');
+  expect((await grown.verify(proven, { revocations, heldSince: 9 })).ok).toBe(true);
+});
+
+test("a witness's signature on a checkpoint is passed over, and does not stand in for the gateway's", async () => {
+  const { checkpoint, rootKey } = await logOf(3);
+  const witness = `— witness.example/w1 ${Buffer.alloc(76, 1).toString('base64')}\n`;
+  const read = (note) => verifyCheckpoint({ ...checkpoint, note }, rootKey);
+  expect(read(checkpoint.note + witness).size).toBe(3);
+  expect(() => read(checkpoint.note.replace(/— .*\n/, witness))).toThrow('bad_signature');
+});
+
+test('a key that had retired before a token was made cannot sign a link for it', async () => {
+  const keyOf = async (name) => (await domain.ring(name)).current();
+  const [retired, itsDay] = [await keyOf('lead'), domain.clock.time];
+  domain.clock.time += 2 * 86_400_000;
+  const { time } = domain.clock;
+  const link = { holder: { name: 'lead', key: holderKeyId(retired.certified) }, time, notAfter: time + 1000 };
+  const grant = { audience: 'ops', session: 's', grant: 'root', standsOn: [] };
+  const token = issueToken({ ...link, ...grant }, await keyOf('gateway'));
+  const read = (key, at) =>
+    readToken(
+      extendToken(token, { ...link, time: at, narrowing: {}, nonce: 'n' }, key),
+      knownChains(key.certified.rootKey),
+    );
+  expect(() => read(retired, itsDay)).toThrow('older than the one before');
+  expect(() => read(retired, time)).toThrow('out of date');
+  expect(read(await keyOf('lead'), time).links).toHaveLength(2);
 });

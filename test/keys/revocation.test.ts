@@ -1,7 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scriptedTools } from '../../src/cli/demo/scripted-tools.ts';
 import { Connection } from '../../src/client/connection.ts';
+import { verifyReceipt } from '../../src/client/index.ts';
 import { latch, TestProject } from '../support/project.ts';
 
 const project = new TestProject();
@@ -44,6 +46,7 @@ version: 1
 principals:
   alice: { opens: [work], admin: true }
   bob: { opens: [work], admin: false }
+  guest: { admin: true, clearance: { tier: public } }
 agents:
   lead: { trust: medium, memory: session, uses: [ops.*] }
 servers:
@@ -107,16 +110,68 @@ test('a replaced identity works until it is revoked', async () => {
   expect(ran.slice(4)).toEqual(['before', 'new']);
 }, 60_000);
 
+test('revoking a party ends every identity that it has had, also with its key file damaged', async () => {
+  const old = await connection('lead');
+  await project.json('keys', 'rotate', 'lead', '--identity');
+  const present = await connection('lead');
+  await call(present, await open(), 'note', 'present');
+  const file = join(project.home, 'keys/parties/lead/identity.json');
+  writeFileSync(file, 'damaged');
+  expect((await project.run('keys', 'revoke', 'lead', '--since', '2026-02-31')).code).toBe(2);
+  await project.json('keys', 'revoke', 'lead');
+  for (const each of [old, present]) expect(await call(each, await open(), 'note')).toContain('key_revoked');
+  rmSync(file);
+  await project.json('init');
+}, 60_000);
+
+test("a closed session's receipts are its principal's to have, as far as they are cleared", async () => {
+  const session = await open();
+  await call(await connection('lead'), session, 'note', 'kept');
+  await project.json('session', 'close', session);
+  const [receipt, ...more] = await project.json('audit', 'receipts', session);
+  const { rootKey } = (await connection('lead')).channel.ring;
+  expect([verifyReceipt(receipt, rootKey), more]).toMatchObject([
+    { session, actor: 'lead', target: 'ops.note' },
+    [],
+  ]);
+  expect(await project.run('audit', 'receipts', session, '--as', 'guest', '--json')).toMatchObject({
+    stdout: '[]\n',
+    stderr: expect.stringContaining('Left out 1 receipt'),
+  });
+}, 60_000);
+
+test('a new store does not make a revoked key good again', async () => {
+  const stolen = await connection('lead');
+  await project.json('keys', 'rotate', 'lead', '--identity');
+  await project.json('keys', 'revoke', 'lead', '--replaced');
+  await gateway.stop();
+  gateway = await project.start('serve', '--store', project.path('new.sqlite'));
+  const session = await open();
+  expect(await call(stolen, session, 'note')).toContain('key_revoked');
+  expect(await call(await connection('lead'), session, 'note')).toContain('noted');
+  await gateway.stop();
+  gateway = await project.start('serve');
+}, 60_000);
+
 test('a bundle and a kept checkpoint verify with no gateway', async () => {
   const session = await open();
   await call(await connection('lead'), session, 'note');
   project.write('kept.json', (await project.run('audit', 'checkpoint')).stdout);
-  const { rootKey } = await project.json('audit', 'export', 'case.jsonl', '--session', session);
+  const { rootKey } = await project.json(
+    'audit',
+    'export',
+    'case.jsonl',
+    '--session',
+    session,
+    '--from',
+    'kept.json',
+  );
   await gateway.stop();
   expect(await project.json('audit', 'verify', '--checkpoint', 'kept.json')).toMatchObject({ ok: true });
 
   project.env.FIREBREAK_HOME = project.path('no-keys-here');
-  const verify = (file) => project.run('audit', 'verify', file, `--root=${rootKey}`);
+  const verify = (file) =>
+    project.run('audit', 'verify', file, '--checkpoint', 'kept.json', `--root=${rootKey}`);
   expect((await verify('case.jsonl')).stdout).toContain('Verified 3 records, exported by alice');
   project.write(
     'changed.jsonl',

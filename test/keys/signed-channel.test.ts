@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
 import { createKeys, SignedChannel } from '../../src/client/index.ts';
+import { lineageOf } from '../../src/wire/certificate.ts';
 import { TestProject } from '../support/project.ts';
 
 const [project, other] = [new TestProject(), new TestProject()];
@@ -24,4 +25,19 @@ test('a message passes once, for its recipient and session, and a restart change
   const restarted = await open('worker');
   await expect(restarted.receive(message)).rejects.toThrow('stale');
   expect(restarted.verifySaved(message)).toMatchObject({ from: 'planner', to: 'worker', text: 'build 7' });
+});
+
+test('a saved message from a revoked key counts only if it was held before the compromise', async () => {
+  await createKeys(project.home, ['planner', 'worker']);
+  const message = await (await SignedChannel.open({ home: project.home, as: 'planner' })).sign(
+    'worker',
+    'hi',
+  );
+  const [key] = lineageOf(JSON.parse(message).chain.split('~'));
+  const since = Date.now();
+  const revocations = { [key]: { holder: 'planner', by: 'alice', at: since, since } };
+  const worker = await SignedChannel.open({ home: project.home, as: 'worker', revocations });
+  await expect(worker.receive(message)).rejects.toThrow('key_revoked');
+  expect(() => worker.verifySaved(message)).toThrow('key_revoked');
+  expect(worker.verifySaved(message, since - 1).text).toBe('hi');
 });

@@ -140,8 +140,26 @@ test('a server verifies a token by itself, once for each call, and heeds the reg
   await expect(admit(child, 'ops.note', exported.slice(0, -2))).rejects.toThrow('bad_signature');
   await expect(child.tokens.redeem(token)).rejects.toThrow('wrong_recipient');
   await project.json('keys', 'revoke', 'lead/job');
-  verifier.update(await registry());
+  const unpassed = await lead.tokens.present(exported, 'ops.note', {});
+  await verifier.update(await registry());
   await expect(admit(child, 'ops.note')).rejects.toThrow('key_revoked');
+  // The revocation has ended the grant of which this is a token, though no key in it is revoked.
+  await expect(verifier.admit(unpassed)).rejects.toThrow('key_revoked');
+  expect((await alice.verify({ token: exported })).checks.unrevoked).toBe(false);
+
+  const restarted = await TokenVerifier.open({
+    rootKey,
+    server: 'ops',
+    guardFile: project.path('guard.json'),
+  });
+  const later = await lead.tokens.export({ session: await open(), audience: 'ops' });
+  await expect(restarted.admit(await child.tokens.present(token, 'ops.note', {}))).rejects.toThrow(
+    'key_revoked',
+  );
+  expect(await restarted.admit(await lead.tokens.present(later, 'ops.note', {}))).toMatchObject({
+    agent: 'lead',
+  });
+  expect((await alice.verify({ token: later })).ok).toBe(true);
 }, 60_000);
 
 test('a remote process enrols once, with a key of its own that can be revoked alone', async () => {
@@ -156,11 +174,20 @@ test('a remote process enrols once, with a key of its own that can be revoked al
   const replica = await connect({ as: 'lead', home: remote.home, gateway: gateway.url });
   project.defer(() => replica.close());
   await callOps(replica.session(await open()).fetch, 'note', 'enrolled');
+  const mail = await replica.session(await open()).mesh.send('aide', 'from afar', { kind: 'data' });
+  expect(await aide.inbox.receive()).toMatchObject({ id: mail, body: 'from afar' });
   expect(verifyRegistry(await registry(), rootKey).keys[key]).toMatchObject({ name: 'lead' });
   await project.json('keys', 'revoke', 'lead', `--key=${key}`);
   expect(await callOps(replica.session(await open()).fetch, 'note', 'revoked')).toContain('key_revoked');
   await callOps(lead.session(await open()).fetch, 'note', 'original');
-  expect(ran).toEqual(['enrolled', 'original']);
+
+  const next = enrol.with(3, (await project.json('keys', 'enroll', 'lead')).token);
+  expect((await project.run(...next)).stderr).toContain('holds another key');
+  await remote.json(...next);
+  const renewed = await connect({ as: 'lead', home: remote.home, gateway: gateway.url });
+  project.defer(() => renewed.close());
+  await callOps(renewed.session(await open()).fetch, 'note', 'renewed');
+  expect(ran).toEqual(['enrolled', 'original', 'renewed']);
 }, 90_000);
 
 test('a key from the environment works, and nothing is written to disk', async () => {
@@ -169,5 +196,6 @@ test('a key from the environment works, and nothing is written to disk', async (
   remote.env.FIREBREAK_KEYS = `${(await project.json('keys', 'export', 'alice')).keys}\n`;
   const opened = await remote.json('session', 'open', 'work', '--as', 'alice', '--gateway', gateway.url);
   expect(opened).toMatchObject({ principal: 'alice' });
+  expect((await remote.run('keys', 'rotate', 'alice')).stderr).toContain('could not be kept');
   expect(existsSync(remote.home)).toBe(false);
 }, 60_000);

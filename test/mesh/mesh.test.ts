@@ -157,7 +157,10 @@ test('a partial handoff is not complete, and a claim without a receipt blocks it
   await refused(mesh.accept(task), 'handoff_partial');
   await mail.mesh.handOff({ task, state: 'complete', content: 'all' });
   await mail.acknowledge();
-  expect(await mesh.accept(task)).toMatchObject({ content: 'all', worker: 'north' });
+  const { statement, ...handoff } = await mesh.accept(task);
+  expect(handoff).toMatchObject({ content: 'all', worker: 'north' });
+  expect(Buffer.from(statement.jws.split('.')[1], 'base64url').toString()).not.toContain('"all"');
+  expect(await north.verify(statement)).toMatchObject({ ok: true, party: 'north' });
 });
 
 test('a tender goes to the bid that its rule picks, and to no other', async () => {

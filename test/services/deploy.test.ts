@@ -184,6 +184,9 @@ test('with Vault, only the sidecar has a token, and that opens only its own keys
   expect(readFileSync(project.path('vault/lead.hcl'), 'utf8').match(/(?<=path ")[^"]+/g)).toEqual([
     'secret/data/team/parties/lead/identity',
     'secret/data/team/parties/lead/working',
+    'secret/destroy/team/parties/lead/working',
+    'secret/data/team/parties/lead/sealing',
+    'secret/destroy/team/parties/lead/sealing',
   ]);
 });
 

@@ -225,6 +225,18 @@ describe('strangers', () => {
     expect(await asAlice(url, '/admin/resume', {}, large)).toBe(200);
   });
 
+  test('are held to that rate for what is open to all', async () => {
+    const statusOf = async (path: string) => {
+      const response = await fetch(url + path, { headers: { 'x-forwarded-for': '192.0.2.3' } });
+      await response.text();
+      return response.status;
+    };
+    const burst = async (path: string) =>
+      new Set(await Promise.all(Array.from({ length: 150 }, () => statusOf(path))));
+    await expect.poll(() => burst('/keys'), { timeout: 30_000 }).toEqual(new Set([200, 503]));
+    expect(await burst('/keys/gateway')).toEqual(new Set([200]));
+  });
+
   test('are shed past their rate, which holds up neither another address nor a halt', async () => {
     const from = (address: string) => ({ 'x-forwarded-for': `${Math.random()}, ${address}` });
     const statuses = new Set<number>();

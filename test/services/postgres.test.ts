@@ -80,6 +80,7 @@ test('a SQLite store moves whole, and cannot be served afterwards', async () => 
   const verified = await project.json('audit', 'verify');
   expect((await project.json('move-store', '--to', location)).records).toBe(verified.records);
   expect(await project.json('audit', 'verify', '--store', location)).toEqual(verified);
+  expect((await project.run('audit', 'verify')).stderr).toContain('has been moved');
   expect((await project.run('serve')).stderr).toContain('has been moved');
 
   await project.start('serve', '--store', location);

@@ -4,7 +4,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { generateKeyPair, SignJWT } from 'jose';
 import { afterAll, expect, test } from 'vitest';
+import { vaultPolicy } from '../../src/cli/deploy/vault-policy.ts';
 import { hashicorpVault } from '../../src/keys/hashicorp-vault.ts';
+import { KeyRing } from '../../src/keys/key-ring.ts';
+import { systemEnvironment } from '../../src/wire/environment.ts';
 import { freeAddress, TestProject } from '../support/project.ts';
 
 const project = new TestProject();
@@ -92,6 +95,14 @@ test('keys live in Vault alone, and none is made up when it refuses or is down',
   await project.json('keys', 'rotate', 'lead');
   const { versions } = (await api('secret/metadata/team/parties/lead/working')).data;
   expect(Object.values(versions).map(({ destroyed }) => destroyed)).toEqual([true, false]);
+  await api('sys/policies/acl/lead', { policy: vaultPolicy(new URL(location), 'lead') });
+  const own = hashicorpVault(location, {
+    token: (await api('auth/token/create', { policies: ['lead'] })).auth.client_token,
+  });
+  await (await KeyRing.load(own, 'lead', systemEnvironment)).rotate();
+  for (const text of ['[]', '[]']) await own.replace('parties/lead/sealing', text);
+  for (const name of ['root', 'data', 'parties/alice/identity'])
+    await expect(own.read(name)).rejects.toThrow('HTTP 403');
   await expect.poll(renewedAt, { timeout: 20_000 }).toBeGreaterThan(firstRenewal);
   expect(await lasting.read('probe')).toBe('first');
 

@@ -1,12 +1,14 @@
 import { createReadStream } from 'node:fs';
 import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
+import { Janitor } from '../../gateway/janitor.ts';
 import { Home } from '../../keys/home.ts';
 import { sync } from '../../keys/vault.ts';
 import type { AuditRecord } from '../../protocols/admin.ts';
 import { isStub, stubOf } from '../../wire/archived.ts';
 import { verifyBundle } from '../../wire/bundle.ts';
 import { verifyCheckpoint } from '../../wire/checkpoint.ts';
+import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type AuditOptions, fromStore } from '../audit-source.ts';
@@ -20,7 +22,8 @@ export function archive(file: string, options: AuditOptions & { readonly until?:
   const until = readTime('--until', options.until) ?? latest;
   if (until > latest)
     throw new BadUse('Records of the last 30 days stay, since `trace` and `explain` read them.');
-  return fromStore(Home.of(options.policy), options, async (source, store) => {
+  return fromStore(Home.of(options.policy), options, async (source, ledger) => {
+    const { store } = ledger;
     const { rootKey } = source.ring;
     const { size } = verifyCheckpoint(await source.checkpoint(), rootKey);
     let [from, to] = [0, 0];
@@ -41,6 +44,7 @@ export function archive(file: string, options: AuditOptions & { readonly until?:
         `The archive does not verify. ${verdict.fault}`,
         'Nothing was removed.',
       );
+    await new Janitor(ledger, systemEnvironment).noteArchived(to);
     for (let start = from; start < to; start += LIMITS.pageSize) {
       const page = await store.scanLog(start, Math.min(LIMITS.pageSize, to - start));
       const stubs = page.map(({ record }) => (isStub(record) ? record : stubOf(record)));

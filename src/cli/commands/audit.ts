@@ -51,7 +51,8 @@ function describe({ position, record, facts }: AuditEntry): string {
 export async function printCheckpoint(options: AuditOptions & { readonly from?: string }): Promise<void> {
   const kept = options.from === undefined ? undefined : await readCheckpoint(options.from);
   return withAuditSource(options, async ({ checkpoint, entries, ring }) => {
-    const latest = await checkpoint();
+    const { note, chain } = await checkpoint();
+    const latest = { note, chain };
     printJson(kept ? await proveExtension(kept, latest, entries(), ring.rootKey) : latest);
   });
 }

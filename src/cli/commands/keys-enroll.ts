@@ -7,6 +7,7 @@ import { KeyRing } from '../../keys/key-ring.ts';
 import { parseDuration } from '../../rules/policy/duration.ts';
 import { httpClient } from '../../transport/http-client.ts';
 import { discard, JSON_HEADERS, jsonBody } from '../../transport/message.ts';
+import { WHOLE } from '../../wire/certificate.ts';
 import { newSecret, signingKey } from '../../wire/crypto.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
@@ -51,7 +52,7 @@ async function invite(agent: string, options: EnrollOptions): Promise<void> {
   const token = writeEnrolmentToken({
     secret,
     rootKey: ring.rootKey,
-    chain: ring.certify(key, {}, lifetimeMs),
+    chain: ring.certify(key, WHOLE, lifetimeMs),
   });
   printResult(options, { agent, token, expiresAt }, () => token);
   if (!options.json) printError(`It is good once, until ${new Date(expiresAt).toISOString()}.`);

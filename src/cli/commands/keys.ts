@@ -1,15 +1,25 @@
 import { replaceIdentity } from '../../keys/domain.ts';
 import { Home } from '../../keys/home.ts';
+import { cannotKeep } from '../../keys/injected.ts';
+import { keyName, readKeyFile } from '../../keys/key-file.ts';
 import { KeyRing } from '../../keys/key-ring.ts';
-import { noteReplaced, replacedChains } from '../../keys/replaced.ts';
-import { type CertifiedKey, type Chain, GATEWAY, holderKeyId, lineageOf } from '../../wire/certificate.ts';
+import { replacedChains } from '../../keys/replaced.ts';
+import {
+  type CertifiedKey,
+  type Chain,
+  GATEWAY,
+  holderKeyId,
+  lineageOf,
+  NAME,
+  writeChain,
+} from '../../wire/certificate.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Registry, verifyRegistry } from '../../wire/registry.ts';
 import { type Revocation, revoked } from '../../wire/revocation.ts';
 import { admin, asPrincipal } from '../acting.ts';
-import { type CommonOptions, readTime } from '../options.ts';
+import { BadUse, type CommonOptions, readTime } from '../options.ts';
 import { loadPolicy } from '../policy-file.ts';
 import { counted, printResult, table } from '../terminal.ts';
 
@@ -79,11 +89,11 @@ export async function rotate(
   holder: string,
   options: CommonOptions & { readonly identity?: boolean },
 ): Promise<void> {
+  const { vault } = Home.of(options.policy);
+  if (vault.isInjected) await cannotKeep();
   const old = await ringOf(holder, options);
   if (options.identity) {
     if (holder !== old.party.name) throw new Refusal('malformed', 'A child key has no identity of its own.');
-    const { vault } = Home.of(options.policy);
-    await noteReplaced(vault, holder, (await old.current()).certified.chain);
     await replaceIdentity(vault, old.party, systemEnvironment);
   }
   const { certified } = await (await ringOf(holder, options)).rotate();
@@ -122,9 +132,26 @@ async function chainsToRevoke(holder: string, options: RevokeOptions): Promise<C
     if (key?.name === holder) return [key.chain];
     throw new Refusal('not_found', 'The registry has no such key of that holder.', '`keys list` shows them.');
   }
-  const ring = await ringOf(holder, options);
-  if (!options.replaced) return [(await ring.current()).certified.chain.slice(0, -1)];
-  const chains = await replacedChains(Home.of(options.policy).vault, holder);
-  if (chains.length === 0) throw new Refusal('not_found', `No identity of ${holder} has been replaced.`);
-  return chains.map((chain) => chain.slice(0, -1));
+  if (!holder.split('/').every((name) => NAME.test(name))) throw new BadUse('That is not the name of a key.');
+  const { vault } = Home.of(options.policy);
+  const replaced = await replacedChains(vault, holder);
+  if (options.replaced) {
+    if (replaced.length > 0) return replaced;
+    throw new Refusal('not_found', `No identity of ${holder} has been replaced.`);
+  }
+  if (holder === GATEWAY.name)
+    throw new BadUse(
+      'Run `keys rotate gateway --identity`, restart each gateway, and revoke with --replaced.',
+    );
+
+  // A key that is damaged, lost or kept elsewhere is still in the registry.
+  const registered = Object.values((await readRegistry(options)).keys)
+    .filter(({ name, chain }) => name === holder && chain.length === 1)
+    .map(({ chain }) => chain);
+  const present = (await readKeyFile(vault, keyName(holder, 'identity')).catch(() => undefined))?.chain;
+  const chains = new Map([...replaced, ...registered].map((chain) => [writeChain(chain), chain]));
+  // It comes last, since it may be the key that signs these requests.
+  if (present) chains.delete(writeChain(present));
+  if (present || chains.size > 0) return [...chains.values(), ...(present ? [present] : [])];
+  throw new Refusal('not_found', `${holder} has no key here or in the registry.`, '`keys list` shows them.');
 }

@@ -12,10 +12,10 @@ import {
 } from '../../transport/message.ts';
 import type { Request, RequestClaims } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
-import { passGates } from '../../wire/gates.ts';
 import { type JsonObject, parseJson } from '../../wire/json.ts';
 import { merged } from '../../wire/merged.ts';
 import { asRefusal, Refusal, type Report } from '../../wire/refusal.ts';
+import { revoked } from '../../wire/revocation.ts';
 import type { Connection } from '../connection.ts';
 import type { ReplayGuard } from './replay-guard.ts';
 import type { Work } from './work.ts';
@@ -35,7 +35,9 @@ export class Guard implements Service {
     private readonly replays: ReplayGuard,
     private readonly deliver: Deliver,
     readonly report: Report,
-  ) {}
+  ) {
+    connection.watchGateways();
+  }
 
   async handle(request: Request, cancellation: Cancellation): Promise<Response> {
     const authentic = this.connection.channel.authenticate(request);
@@ -95,18 +97,11 @@ export class Guard implements Service {
         'Send it there.',
       );
     }
-    const { replays } = this;
-    const now = systemEnvironment.now();
-    const refusal = passGates(claims, {
-      name: this.connection.name,
-      now,
-      floor: replays.floor,
-      binding: () => (isCard ? undefined : binding(claims, now)),
-      hasSeen: () => replays.hasSeen(claims),
-    });
-    replays.remember(claims);
-    if (refusal) throw refusal;
-    await replays.cover(claims.time);
+    const revocation = revoked(sender, this.connection.revokedGateways?.all);
+    if (revocation) throw revocation;
+    await this.replays.admit(claims, this.connection.name, () =>
+      isCard ? undefined : binding(claims, systemEnvironment.now()),
+    );
     if (isCard) return undefined;
     return merged(claims.context as DeliveryContext, {
       session: claims.session as string,

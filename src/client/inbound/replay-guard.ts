@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readIfPresent, writePrivately } from '../../keys/vault.ts';
 import type { RequestClaims } from '../../wire/envelope.ts';
 import type { Environment } from '../../wire/environment.ts';
+import { passGates, type Recipient } from '../../wire/gates.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 
@@ -36,6 +37,16 @@ export class ReplayGuard {
     const ahead = Math.min(floor + 1 - environment.now(), LEASE_MS);
     if (ahead > 0) await sleep(ahead);
     return new ReplayGuard(path, floor, environment);
+  }
+
+  /** Gates two to five, for an authentic envelope. It uses up its nonce also when it is refused. */
+  async admit(claims: RequestClaims, name: string, binding: Recipient['binding']): Promise<void> {
+    const now = this.environment.now();
+    const hasSeen = (): boolean => this.hasSeen(claims);
+    const refusal = passGates(claims, { name, now, floor: this.floor, binding, hasSeen });
+    if (claims.time <= now + LIMITS.nonceAheadMs) this.remember(claims);
+    if (refusal) throw refusal;
+    await this.cover(claims.time);
   }
 
   hasSeen({ from, nonce }: RequestClaims): boolean {

@@ -1,20 +1,29 @@
 import type { StopView } from '../../protocols/admin.ts';
 import type { EntryClaims, HandoffClaims, MailClaims } from '../../protocols/mesh/claims.ts';
-import type { AddressView, EntryView, Item, MailView, TenderView } from '../../protocols/mesh/views.ts';
+import type {
+  AddressView,
+  EntryView,
+  HandoffView,
+  Item,
+  MailView,
+  TenderView,
+} from '../../protocols/mesh/views.ts';
 import { verifyChain } from '../../wire/certificate.ts';
-import { digestOfJson } from '../../wire/digest.ts';
+import { digest } from '../../wire/digest.ts';
 import { type Json, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { seal } from '../../wire/seal.ts';
+import type { Statement } from '../../wire/statement.ts';
 import type { Authority, Connection } from '../connection.ts';
 import { type Letter, openLetter } from './letter.ts';
 import { claimsOf, postStatement } from './signing.ts';
 import { watchStops } from './stops.ts';
 
 type Posting = Pick<MailClaims, 'kind' | 'ttlMs' | 'opens' | 'tender'>;
-type Summary = Pick<HandoffClaims, 'task' | 'state' | 'content'> &
-  Partial<Pick<HandoffClaims, 'parentTask' | 'operations' | 'dependencies' | 'ttlMs'>>;
+type Summary = Pick<HandoffClaims, 'task' | 'state'> & { readonly content: Json } & Partial<
+    Pick<HandoffClaims, 'parentTask' | 'operations' | 'dependencies' | 'ttlMs'>
+  >;
 
 /** Mail, the blackboard, handoffs, bids and stops, under one grant. */
 export class Mesh {
@@ -82,25 +91,30 @@ export class Mesh {
     );
   }
 
-  async handOff(summary: Summary): Promise<void> {
+  async handOff({ content: written, ...summary }: Summary): Promise<void> {
+    const content = writeJson(written);
     const claims = {
       operations: [],
       dependencies: [],
       ttlMs: LIMITS.mailMs,
       ...summary,
-      contentDigest: digestOfJson(summary.content),
+      contentDigest: digest(content),
     };
-    await postStatement(this.connection, this.authority, '/mesh/handoffs', 'firebreak-handoff', claims);
+    await postStatement(this.connection, this.authority, '/mesh/handoffs', 'firebreak-handoff', claims, {
+      content,
+    });
   }
 
   async accept(
     task: string,
     { takesPartial = false }: { takesPartial?: boolean } = {},
-  ): Promise<HandoffClaims & Item> {
-    const view = await this.#ask<EntryView>('handoffs/accept', { task, takesPartial });
-    const expected = { task, session: this.authority.session };
+  ): Promise<HandoffClaims & Item & { readonly content: Json; readonly statement: Statement }> {
+    const view = await this.#ask<HandoffView>('handoffs/accept', { task, takesPartial });
+    const expected = { task, session: this.authority.session, contentDigest: digest(view.content) };
     return {
       ...claimsOf<HandoffClaims>(this.connection, 'firebreak-handoff', view, expected),
+      content: JSON.parse(view.content),
+      statement: view.statement,
       id: view.id,
       author: view.author,
       label: view.label,

@@ -11,15 +11,21 @@ export async function postStatement<T>(
   target: string,
   type: SignedType,
   claims: object,
+  beside: object = {},
 ): Promise<T> {
   const { signer, certified } = await connection.channel.ring.current();
   const action = newId(systemEnvironment);
   const named = type === 'firebreak-handoff' && { worker: certified.name, keyId: certified.keyId };
   const bound = { ...claims, ...named, action, session: authority.session, time: Date.now() };
-  return connection.json('POST', target, signStatement(type, bound, signer, certified.chain), {
-    ...authority,
-    action,
-  });
+  return connection.json(
+    'POST',
+    target,
+    { ...beside, ...signStatement(type, bound, signer, certified.chain) },
+    {
+      ...authority,
+      action,
+    },
+  );
 }
 
 /** The reader checks the author's own signature, and does not take the gateway's word for it. */

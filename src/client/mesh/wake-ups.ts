@@ -1,8 +1,6 @@
 import { unsignedRefusal } from '../../transport/channel.ts';
 import type { Service } from '../../transport/http-server.ts';
 import { emptyResponse, refusalResponse } from '../../transport/message.ts';
-import { systemEnvironment } from '../../wire/environment.ts';
-import { passGates } from '../../wire/gates.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import { signingFetch } from '../fetch.ts';
@@ -29,16 +27,7 @@ export function wakeUpService(
       const { sender, claims } = channel.authenticate(request);
       if (sender.name !== name || sender.scopes.length > 0 || claims.method !== 'POST')
         throw noVerifiedBlock();
-      const refusal = passGates(claims, {
-        name,
-        now: systemEnvironment.now(),
-        floor: replays.floor,
-        binding: () => undefined,
-        hasSeen: () => replays.hasSeen(claims),
-      });
-      if (refusal) throw refusal;
-      replays.remember(claims);
-      await replays.cover(claims.time);
+      await replays.admit(claims, name, () => undefined);
       const { action: id, session, grant } = claims;
       const authority = grant === undefined ? {} : { session, grant };
       const mesh = new Mesh(connection, authority);

@@ -6,7 +6,9 @@ import { CHAIN_HEADER, ENVELOPE_HEADER, type Headers, type Request } from '../..
 import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { asRefusal, Refusal } from '../../wire/refusal.ts';
+import { REVOKED_GATEWAYS } from '../../wire/registry.ts';
 import { CALLBACKS } from '../doors/a2a/notification.ts';
+import { KEYS } from '../doors/admin/public-keys.ts';
 import { Strangers } from './strangers.ts';
 
 export interface Edge {
@@ -18,6 +20,8 @@ export interface Edge {
 }
 
 const PROBES = ['/health', '/ready'];
+/** They cost work, and need no key. */
+const OPEN_TO_ALL = [KEYS, '/metrics'];
 const STOP = '/admin/stop';
 
 /** What is asked of a request before its body is read. All of it comes on top of the envelope. */
@@ -34,6 +38,7 @@ export function atEdge(service: Service, { isBehindProxy, checkAccess, recognise
         'Try again shortly.',
       );
     }
+    if (address !== undefined && OPEN_TO_ALL.includes(head.target)) strangers.count(address);
     // An agent that posts a notification has the address's secret, and no service token.
     if (!head.target.startsWith(CALLBACKS)) await checkAccess?.(head.headers);
     if (mayBeLarge(head)) await recognise(head);
@@ -59,9 +64,11 @@ function mayBeLarge({ headers }: Request): boolean {
   return 'transfer-encoding' in headers || Number(headers['content-length']) > LIMITS.strangerBytes;
 }
 
-/** A stranger must not be able to shut out a halt, or those at its address whose keys have been introduced. */
+/** A stranger must not be able to shut out a halt, news of a revoked gateway, or those at its address whose keys have been introduced. */
 function isNeverShed({ target, headers }: Request): boolean {
-  if (target.startsWith(CALLBACKS) || !(ENVELOPE_HEADER in headers)) return false;
+  if (target === REVOKED_GATEWAYS) return true;
+  if (target.startsWith(CALLBACKS) || OPEN_TO_ALL.includes(target) || !(ENVELOPE_HEADER in headers))
+    return false;
   return target === STOP || !(CHAIN_HEADER in headers);
 }
 

@@ -12,7 +12,7 @@ export interface Watched extends Service {
 
 /** A gateway with what operators watch it by: `/metrics`, `/ready`, its log, and spans if a collector is named. */
 export async function watch(gateway: Gateway, log: Log | undefined): Promise<Watched> {
-  const { pipeline, reader } = gateway.services;
+  const { pipeline, reader, keyStatus } = gateway.services;
   const metrics = new Metrics();
   const hasCollector = Boolean(
     process.env.OTEL_EXPORTER_OTLP_ENDPOINT || process.env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT,
@@ -27,6 +27,7 @@ export async function watch(gateway: Gateway, log: Log | undefined): Promise<Wat
   });
 
   async function readiness(): Promise<Response> {
+    if (keyStatus.ownRevocation) return jsonResponse({ status: 'revoked' }, 503);
     const hasStore = await reader.fetch(rows.policy).then(Boolean, () => false);
     const status = pipeline.isDraining ? 'draining' : hasStore ? 'ready' : 'no store';
     return jsonResponse({ status }, status === 'ready' ? 200 : 503);

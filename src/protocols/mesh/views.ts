@@ -45,6 +45,11 @@ export interface EntryView extends Item {
   readonly statement: Statement;
 }
 
+export interface HandoffView extends EntryView {
+  /** JSON text. */
+  readonly content: string;
+}
+
 export interface TenderView {
   readonly isClosed: boolean;
   readonly winner?: Bid | undefined;

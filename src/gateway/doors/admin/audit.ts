@@ -6,6 +6,8 @@ import type { LogEntry } from '../../../store/store.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import type { JsonObject } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
+import type { LogHead } from '../../../wire/verify-log.ts';
+import { rows } from '../../rows.ts';
 import type { Handle, Services } from '../door.ts';
 import { id, readInput, runCommand } from './input.ts';
 
@@ -46,5 +48,7 @@ function factsFor({ clearance }: Principal, entry: LogEntry, { recorder }: Servi
 
 export const readCheckpoint: Handle = async (visit) => {
   await runCommand(visit, { kind: 'inspect', what: 'checkpoint' });
-  return jsonResponse(await visit.services.sequencer.advance());
+  const { sequencer, reader } = visit.services;
+  const head: LogHead = { ...(await sequencer.advance()), archived: await reader.fetch(rows.archived) };
+  return jsonResponse(head);
 };

@@ -3,7 +3,7 @@ import { INVITATIONS, liveInvitation, register, setInvitation } from '../../../r
 import { REVOCATIONS } from '../../../rules/revocations.ts';
 import type { Cancellation } from '../../../transport/cancellation.ts';
 import { jsonResponse, type Response, refusalResponse } from '../../../transport/message.ts';
-import { certifyChild, GATEWAY, verifyHolderChain } from '../../../wire/certificate.ts';
+import { certifyChild, GATEWAY, verifyHolderChain, WHOLE } from '../../../wire/certificate.ts';
 import { isPublicKey, signingKey, verifyingKey } from '../../../wire/crypto.ts';
 import { digest } from '../../../wire/digest.ts';
 import type { Request } from '../../../wire/envelope.ts';
@@ -15,7 +15,7 @@ import { revoked } from '../../../wire/revocation.ts';
 import type { Caller } from '../../caller.ts';
 import type { Services } from '../door.ts';
 import { checkInput } from './input.ts';
-import { signedRegistry } from './registry.ts';
+import { revokedGateways, signedRegistry } from './registry.ts';
 
 /** What needs no key: the registry, and enrolment. */
 
@@ -31,6 +31,7 @@ export async function serveKeys(
   cancellation: Cancellation,
 ): Promise<Response> {
   try {
+    if (request.target !== KEYS) return jsonResponse(await revokedGateways(services));
     if (request.method === 'GET') return jsonResponse(await signedRegistry(services));
     if (request.method === 'POST') return await enrol(services, request, cancellation);
     throw new Refusal('not_found', 'The gateway has no such route.');
@@ -52,7 +53,10 @@ async function enrol(services: Services, request: Request, cancellation: Cancell
   const above = verifyHolderChain(chain, ring.rootKey);
   if (above.name !== agent || above.holderKey !== issuer.publicKey)
     throw new Refusal('bad_token', 'The certificates are not those of this enrolment token.');
-  const certificate = certifyChild(issuer, key, {}, { notBefore: above.notBefore, notAfter: above.notAfter });
+  const certificate = certifyChild(issuer, key, WHOLE, {
+    notBefore: above.notBefore,
+    notAfter: above.notAfter,
+  });
   const enrolled = verifyHolderChain([...chain, certificate], ring.rootKey);
   await pipeline.admit(newcomer(services, agent, request, cancellation), () => ({
     action: { kind: 'enrol' },

@@ -21,23 +21,26 @@ export const exportGrant: Handle = async (visit) => {
   const { actor } = caller;
   const { audience, ttl = LIMITS.tokenMs } = readInput(visit, exporting);
   const key = await services.ring.current();
-  const time = services.pipeline.environment.now();
-  const { verdict, extra: terms } = await services.pipeline.admit(caller, (policy) => ({
+  const { verdict, extra } = await services.pipeline.admit(caller, (policy) => ({
     action: { kind: 'export', audience },
-    // A gateway reads the live tree, so its tokens need carry no scope.
-    within: (draft) =>
-      audience === GATEWAY.name
-        ? undefined
-        : termsFor(findSetting(policy, draft, actor, time) as Setting, audience),
+    within: (draft, _verdict, now) => {
+      const setting = findSetting(policy, draft, actor, now) as Setting;
+      const { session, grants } = setting.footing;
+      return {
+        time: now,
+        standsOn: [session.principal, ...grants.map(({ holder }) => holder)],
+        // A gateway reads the live tree, so its tokens need carry no scope.
+        terms: audience === GATEWAY.name ? undefined : termsFor(setting, audience),
+      };
+    },
   }));
   const claims = {
     audience,
     session: actor.session as string,
     grant: actor.grant ?? ROOT_GRANT,
     holder: { name: actor.name, key: holderKeyId(caller.sender as CertifiedKey) },
-    time,
-    notAfter: Math.min(time + ttl, verdict.expiresAt as number),
-    terms,
+    notAfter: Math.min(extra.time + ttl, verdict.expiresAt as number),
+    ...extra,
   };
   return jsonResponse({ token: issueToken(claims, key) });
 };

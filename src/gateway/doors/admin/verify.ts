@@ -75,7 +75,7 @@ function readSigned(
           ? passingsOf(token).map(({ narrowing }) => narrowing.scope)
           : termsOf(token).scopes;
       const signers = token.links.map(({ signer }) => signer);
-      return { signers, party: holder.name, scopes, time: undefined, notAfter };
+      return { signers, party: holder.name, scopes, time: undefined, notAfter, token };
     }
     const { typ } = splitJws(jws).header;
     const type = VERIFIABLE.find((each) => each === typ);
@@ -86,7 +86,8 @@ function readSigned(
     if (signer.role !== role || (type === 'firebreak-receipt' && role !== 'gateway'))
       return new Refusal('bad_signature', 'A key of this role does not sign that.');
     const time = typeof claims.time === 'number' ? claims.time : undefined;
-    const notAfter = type === 'firebreak-request' ? (time ?? 0) + LIMITS.envelopeAgeMs : Infinity;
+    const lastsMs = type === 'firebreak-request' ? LIMITS.envelopeAgeMs : Number(claims.ttlMs);
+    const notAfter = type === 'firebreak-receipt' ? Infinity : (time ?? 0) + lastsMs;
     return { signers: [signer], party: signer.name, scopes: [], time, notAfter };
   } catch (error) {
     if (error instanceof Refusal) return error;

@@ -1,14 +1,15 @@
 import { z } from 'zod';
 import { type HandoffClaims, handoffClaims, id } from '../../../protocols/mesh/claims.ts';
-import type { EntryView } from '../../../protocols/mesh/views.ts';
+import type { HandoffView } from '../../../protocols/mesh/views.ts';
 import type { Label } from '../../../rules/label.ts';
 import type { Post, Take } from '../../../rules/mesh/actions.ts';
 import { prefixFor } from '../../../rules/mesh/stored.ts';
 import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { type Key, ownedBy, ROOT_GRANT } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
-import { digestOfJson } from '../../../wire/digest.ts';
+import { digest } from '../../../wire/digest.ts';
 import { newId, parseSortableTime } from '../../../wire/environment.ts';
+import { parseJson } from '../../../wire/json.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import { signerFault } from '../../../wire/revocation.ts';
 import { verifyStatement } from '../../../wire/statement.ts';
@@ -16,7 +17,7 @@ import { rows } from '../../rows.ts';
 import type { Handle } from '../door.ts';
 import { readBody, readStatement } from './common.ts';
 
-interface StoredHandoff extends EntryView {
+interface StoredHandoff extends HandoffView {
   readonly grant: string;
   readonly isComplete: boolean;
   readonly expiresAt: number;
@@ -31,6 +32,8 @@ export const leaveHandoff: Handle = async (visit) => {
     'firebreak-handoff',
     handoffClaims,
   );
+  const { content } = readBody(visit, z.object({ content: z.string() }));
+  parseJson(Buffer.from(content));
   const { name: author, grant = ROOT_GRANT } = caller.actor;
   const item = newId(services.pipeline.environment);
   await services.pipeline.admit<Post, void>(caller, () => ({
@@ -45,6 +48,7 @@ export const leaveHandoff: Handle = async (visit) => {
         label: label as Label,
         version,
         statement,
+        content,
         grant,
         isComplete: state === 'complete',
         expiresAt: now + ttlMs,
@@ -60,7 +64,7 @@ export const acceptHandoff: Handle = async (visit) => {
   const { task, takesPartial } = readBody(visit, z.strictObject({ task: id, takesPartial: z.boolean() }));
   const stored = await reader.fetch(rowOf(session, task));
   if (!stored) throw new Refusal('not_found', 'This task has no handoff.');
-  const { id: item, author, label, version, statement, expiresAt } = stored;
+  const { id: item, author, label, version, statement, content, expiresAt } = stored;
   const verified = verifyStatement('firebreak-handoff', statement, ring.rootKey);
   const claims = verified.claims as HandoffClaims;
   const operations = await Promise.all(
@@ -73,7 +77,7 @@ export const acceptHandoff: Handle = async (visit) => {
     !signerFault(verified.signer, parseSortableTime(item), await reader.fetch(REVOCATIONS)) &&
     claims.worker === author &&
     claims.keyId === verified.signer.keyId &&
-    claims.contentDigest === digestOfJson(claims.content);
+    claims.contentDigest === digest(content);
   const handoff = {
     task,
     takesPartial,
@@ -94,7 +98,7 @@ export const acceptHandoff: Handle = async (visit) => {
       prefix: prefixFor(policy, name, 'reads', `handoffs/${author}/`),
     },
   }));
-  return jsonResponse({ id: item, author, label, version, statement } satisfies EntryView);
+  return jsonResponse({ id: item, author, label, version, statement, content } satisfies HandoffView);
 };
 
 export const unblock: Handle = async (visit) => {
