@@ -8,8 +8,9 @@ import type {
   MailView,
   TenderView,
 } from '../../protocols/mesh/views.ts';
+import { signedContent } from '../../protocols/mesh/views.ts';
 import { verifyChain } from '../../wire/certificate.ts';
-import { digest } from '../../wire/digest.ts';
+import { digestOfJson } from '../../wire/digest.ts';
 import { type Json, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
@@ -98,7 +99,7 @@ export class Mesh {
       dependencies: [],
       ttlMs: LIMITS.mailMs,
       ...summary,
-      contentDigest: digest(content),
+      contentDigest: digestOfJson(JSON.parse(content)),
     };
     await postStatement(this.connection, this.authority, '/mesh/handoffs', 'firebreak-handoff', claims, {
       content,
@@ -110,10 +111,13 @@ export class Mesh {
     { takesPartial = false }: { takesPartial?: boolean } = {},
   ): Promise<HandoffClaims & Item & { readonly content: Json; readonly statement: Statement }> {
     const view = await this.#ask<HandoffView>('handoffs/accept', { task, takesPartial });
-    const expected = { task, session: this.authority.session, contentDigest: digest(view.content) };
+    const expected = { task, session: this.authority.session };
+    const claims = claimsOf<HandoffClaims>(this.connection, 'firebreak-handoff', view, expected);
+    const content = signedContent(view, claims);
+    if (content === undefined) throw new Refusal('bad_signature', 'This is not what its author signed.');
     return {
-      ...claimsOf<HandoffClaims>(this.connection, 'firebreak-handoff', view, expected),
-      content: JSON.parse(view.content),
+      ...claims,
+      content,
       statement: view.statement,
       id: view.id,
       author: view.author,

@@ -46,7 +46,8 @@ export const handoffClaims = bound.extend({
   worker: id,
   keyId: id,
   state: z.enum(['partial', 'complete']),
-  /** The content travels beside the statement, which can so be verified by one who may not see it. */
+  /** Left out where it travels beside the statement, which can then be verified by one who may not see it. */
+  content: json.optional(),
   contentDigest: id,
   /** Each names an agent or `server.tool`, and the id of the action that used it. */
   operations: z.array(z.strictObject({ target: id, action: id })).max(1000),

@@ -2,9 +2,11 @@ import type { Label } from '../../rules/label.ts';
 import type { MailEnd } from '../../rules/mesh/mail.ts';
 import type { Award, Bid } from '../../rules/mesh/tenders.ts';
 import type { Chain } from '../../wire/certificate.ts';
+import { digestOfJson } from '../../wire/digest.ts';
 import type { Json } from '../../wire/json.ts';
 import type { RefusalJson } from '../../wire/refusal.ts';
 import type { Statement } from '../../wire/statement.ts';
+import type { HandoffClaims } from './claims.ts';
 
 /** What the mesh door answers. */
 
@@ -46,8 +48,14 @@ export interface EntryView extends Item {
 }
 
 export interface HandoffView extends EntryView {
-  /** JSON text. */
-  readonly content: string;
+  /** JSON text, unless the statement holds it. */
+  readonly content?: string | undefined;
+}
+
+/** A handoff's content, if it is the one that its worker signed. */
+export function signedContent({ content: beside }: HandoffView, claims: HandoffClaims): Json | undefined {
+  const content = beside === undefined ? claims.content : JSON.parse(beside);
+  return claims.contentDigest === digestOfJson(content) ? content : undefined;
 }
 
 export interface TenderView {

@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { type HandoffClaims, handoffClaims, id } from '../../../protocols/mesh/claims.ts';
-import type { HandoffView } from '../../../protocols/mesh/views.ts';
+import { type HandoffView, signedContent } from '../../../protocols/mesh/views.ts';
 import type { Label } from '../../../rules/label.ts';
 import type { Post, Take } from '../../../rules/mesh/actions.ts';
 import { prefixFor } from '../../../rules/mesh/stored.ts';
 import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { type Key, ownedBy, ROOT_GRANT } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
-import { digest } from '../../../wire/digest.ts';
 import { newId, parseSortableTime } from '../../../wire/environment.ts';
 import { parseJson } from '../../../wire/json.ts';
 import { Refusal } from '../../../wire/refusal.ts';
@@ -32,8 +31,8 @@ export const leaveHandoff: Handle = async (visit) => {
     'firebreak-handoff',
     handoffClaims,
   );
-  const { content } = readBody(visit, z.object({ content: z.string() }));
-  parseJson(Buffer.from(content));
+  const { content } = readBody(visit, z.object({ content: z.string().optional() }));
+  if (content !== undefined) parseJson(Buffer.from(content));
   const { name: author, grant = ROOT_GRANT } = caller.actor;
   const item = newId(services.pipeline.environment);
   await services.pipeline.admit<Post, void>(caller, () => ({
@@ -77,7 +76,7 @@ export const acceptHandoff: Handle = async (visit) => {
     !signerFault(verified.signer, parseSortableTime(item), await reader.fetch(REVOCATIONS)) &&
     claims.worker === author &&
     claims.keyId === verified.signer.keyId &&
-    claims.contentDigest === digest(content);
+    signedContent(stored, claims) !== undefined;
   const handoff = {
     task,
     takesPartial,
