@@ -305,6 +305,7 @@ describe('what is stored', () => {
     const database = new DatabaseSync(copy);
     database.exec(sql);
     database.close();
-    expect((await project.run('audit', 'verify', '--store', copy)).code).toBe(1);
+    const { code, stdout } = await project.run('audit', 'verify', '--store', copy);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(how === 'changed' ? /record 0/ : /Record 2/)]);
   });
 });

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { Recorder } from '../gateway/audit/recorder.ts';
 import { refuseOtherDataKey } from '../gateway/data-key.ts';
 import { Ledger } from '../gateway/ledger.ts';
 import { rows } from '../gateway/rows.ts';
@@ -8,12 +9,12 @@ import { KeyRing } from '../keys/key-ring.ts';
 import type { AuditEntry, AuditRecord } from '../protocols/admin.ts';
 import { refuseIfMoved } from '../store/move.ts';
 import { isPostgres, openStore, storeFiles } from '../store/open.ts';
+import type { LogEntry, Store } from '../store/store.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { LogHead } from '../wire/verify-log.ts';
-import { allPages, asPrincipal } from './acting.ts';
 import type { CommonOptions } from './options.ts';
 
 export interface AuditOptions extends CommonOptions {
@@ -29,6 +30,8 @@ export interface AuditSource {
   /** How many records a gateway that was killed has left beyond the checkpoint. */
   unsigned(): Promise<number>;
   entries(): AsyncIterable<AuditEntry>;
+  /** The first record that no longer fits the facts which were sealed to it. Only the store can tell. */
+  firstChanged(): Promise<number | undefined>;
 }
 
 /** The log through a gateway; or, with none running, straight from the store. Facts come only from a gateway. */
@@ -40,12 +43,15 @@ export async function withAuditSource(
   const hasGateway =
     Boolean(options.gateway ?? process.env.FIREBREAK_GATEWAY) || (await home.gateways()).length > 0;
   if (options.store !== undefined || !(hasGateway || options.facts)) return fromStore(home, options, use);
+  // Not loaded for a store, whose log is verified within a small bound of memory.
+  const { allPages, asPrincipal } = await import('./acting.ts');
   const query = { session: options.session, facts: options.facts ? 'true' : undefined };
   return asPrincipal(options, (connection) =>
     use({
       ring: connection.channel.ring,
       checkpoint: () => connection.json('GET', '/admin/checkpoint'),
       unsigned: async () => 0,
+      firstChanged: async () => undefined,
       entries: () => allPages(connection, '/admin/audit', query),
     }),
   );
@@ -79,18 +85,38 @@ export async function fromStore(
         },
         unsigned: async () => (await store.logSize()) - ((await ledger.fetch(rows.tree))?.size ?? 0),
         async *entries(): AsyncGenerator<AuditEntry> {
-          for (let page = await store.scanLog(0, LIMITS.pageSize); page.length > 0; ) {
+          for await (const page of pagesOf(store)) {
             for (const { position, record } of page) {
               if (session === undefined || (JSON.parse(record) as AuditRecord).session === session)
                 yield { position, record };
             }
-            page = await store.scanLog((page.at(-1)?.position ?? 0) + 1, LIMITS.pageSize);
           }
         },
+        firstChanged: () => firstChanged(store, new Recorder(dataKey, systemEnvironment)),
       },
       ledger,
     );
   } finally {
     await store.close();
   }
+}
+
+async function* pagesOf(store: Store): AsyncGenerator<readonly LogEntry[]> {
+  for (let page = await store.scanLog(0, LIMITS.pageSize); page.length > 0; ) {
+    yield page;
+    page = await store.scanLog((page.at(-1)?.position ?? 0) + 1, LIMITS.pageSize);
+  }
+}
+
+async function firstChanged(store: Store, recorder: Recorder): Promise<number | undefined> {
+  for await (const page of pagesOf(store)) {
+    for (const entry of page) {
+      try {
+        recorder.readFacts(entry);
+      } catch {
+        return entry.position;
+      }
+    }
+  }
+  return undefined;
 }

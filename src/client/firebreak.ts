@@ -11,6 +11,7 @@ import type { Chain } from '../wire/certificate.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import type { JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { revoked } from '../wire/revocation.ts';
 import type { Statement } from '../wire/statement.ts';
 import { Approvals } from './approvals.ts';
 import { type Authority, Connection, type ConnectOptions } from './connection.ts';
@@ -95,11 +96,10 @@ export class Firebreak {
 
   /** For the A2A SDK's `verifyAgentCardSignature`: the key of a gateway or of this party, as a JWK. */
   async cardKey(kid: string): Promise<{ kty: string; crv: string; x: string }> {
-    const { role, name, publicKey } = cardSignerOf(
-      kid,
-      this.#connection.channel.ring.rootKey,
-      systemEnvironment.now(),
-    );
+    const signer = cardSignerOf(kid, this.#connection.channel.ring.rootKey, systemEnvironment.now());
+    const { role, name, publicKey } = signer;
+    const revocation = revoked(signer, this.#connection.revokedGateways?.all);
+    if (revocation) throw revocation;
     if (role === 'gateway' || name === this.#connection.name)
       return { kty: 'OKP', crv: 'Ed25519', x: publicKey };
     throw new Refusal('bad_signature', 'The card is signed by another party.');

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { scriptedTools } from '../../src/cli/demo/scripted-tools.ts';
 import { connect, type Firebreak, TokenVerifier, verifyRegistry } from '../../src/client/index.ts';
-import { TestProject } from '../support/project.ts';
+import { freeAddress, TestProject } from '../support/project.ts';
 import { callOps } from './support.ts';
 
 const project = new TestProject();
@@ -166,7 +166,7 @@ test('a remote process enrols once, with a key of its own that can be revoked al
   const { token } = await project.json('keys', 'enroll', 'lead');
   const [remote, late] = [new TestProject(), new TestProject()];
   project.defer(() => Promise.all([remote.close(), late.close()]));
-  const enrol = ['keys', 'enroll', '--token', token, '--gateway', gateway.url];
+  const enrol = ['keys', 'enroll', '--token', token, '--gateway', `${await freeAddress()},${gateway.url}`];
   const { key } = await remote.json(...enrol);
   expect(await remote.json(...enrol)).toMatchObject({ key, isNew: false });
   expect(await late.run(...enrol)).toMatchObject({ code: 1, stderr: expect.stringContaining('bad_token') });

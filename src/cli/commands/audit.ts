@@ -72,10 +72,18 @@ export async function readCheckpoint(file: string): Promise<ProvenCheckpoint> {
 
 export async function verify(options: AuditOptions & { readonly checkpoint?: string }): Promise<void> {
   const kept = options.checkpoint === undefined ? undefined : await readCheckpoint(options.checkpoint);
-  return withAuditSource(options, async ({ checkpoint, entries, ring }) => {
+  return withAuditSource(options, async ({ checkpoint, entries, firstChanged, ring }) => {
     const latest = await checkpoint();
     const { size } = verifyCheckpoint(latest, ring.rootKey);
-    const result = await verifyLog(latest, withProgress(entries(), size), ring.rootKey, kept);
+    const verdict = await verifyLog(latest, withProgress(entries(), size), ring.rootKey, kept);
+    const changed = verdict.ok ? undefined : await firstChanged();
+    const result =
+      verdict.ok || changed === undefined
+        ? verdict
+        : {
+            ...verdict,
+            fault: `${verdict.fault} The first that is known to be changed is record ${changed}.`,
+          };
     printResult(options, result, () => {
       if (!result.ok) return `The audit log does not verify. ${result.fault}`;
       const later =

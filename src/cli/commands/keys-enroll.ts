@@ -1,3 +1,4 @@
+import { withAccessToken } from '../../client/access-token.ts';
 import { gatewayAddresses } from '../../client/connection.ts';
 import { enrol, readEnrolmentToken, writeEnrolmentToken } from '../../keys/enrolment.ts';
 import { Home } from '../../keys/home.ts';
@@ -6,9 +7,10 @@ import { keyName } from '../../keys/key-file.ts';
 import { KeyRing } from '../../keys/key-ring.ts';
 import { parseDuration } from '../../rules/policy/duration.ts';
 import { httpClient } from '../../transport/http-client.ts';
-import { discard, JSON_HEADERS, jsonBody } from '../../transport/message.ts';
+import { discard, JSON_HEADERS, jsonBody, type Response, type Send } from '../../transport/message.ts';
 import { WHOLE } from '../../wire/certificate.ts';
 import { newSecret, signingKey } from '../../wire/crypto.ts';
+import type { Request } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { isRefusalCode, REFUSALS, Refusal } from '../../wire/refusal.ts';
@@ -68,12 +70,13 @@ async function join(token: string, options: CommonOptions): Promise<void> {
 async function fetchCertificate(options: CommonOptions, body: object): Promise<string> {
   const addresses = options.gateway ?? process.env.FIREBREAK_GATEWAY;
   if (!addresses) throw new BadUse('Say where the gateway is, with --gateway or FIREBREAK_GATEWAY.');
-  const { origin } = new URL(gatewayAddresses(addresses)[0] as string);
   const client = httpClient();
   try {
-    const response = await client.send(
-      { origin, name: 'gateway', timeoutMs: LIMITS.connectMs },
-      { method: 'POST', target: '/keys', headers: JSON_HEADERS, body: jsonBody(body) },
+    const request = { method: 'POST', target: '/keys', headers: JSON_HEADERS, body: jsonBody(body) };
+    const response = await toFirstReachable(
+      withAccessToken(client.send),
+      gatewayAddresses(addresses),
+      request,
     );
     discard(response);
     const isJson = 'body' in response && response.headers['content-type']?.includes('json');
@@ -86,6 +89,23 @@ async function fetchCertificate(options: CommonOptions, body: object): Promise<s
     throw new Refusal(code, REFUSALS[code].meaning, 'An admin can make a new token.');
   } finally {
     await client.close();
+  }
+}
+
+async function toFirstReachable(
+  send: Send,
+  [address = '', ...others]: string[],
+  request: Request,
+): Promise<Response> {
+  try {
+    return await send(
+      { origin: new URL(address).origin, name: 'gateway', timeoutMs: LIMITS.connectMs },
+      request,
+    );
+  } catch (error) {
+    if (others.length === 0 || !(error instanceof Refusal && error.code === 'upstream_unreachable'))
+      throw error;
+    return toFirstReachable(send, others, request);
   }
 }
 
