@@ -1,13 +1,12 @@
-import { hash } from 'node:crypto';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { hashicorpVault } from './hashicorp-vault.ts';
+import { commonFolder, homeFolderOf } from './home-folder.ts';
 import { injectedVault } from './injected.ts';
 import { fileVault, readIfPresent, type Vault, writePrivately } from './vault.ts';
 
-export const DEFAULT_POLICY = 'firebreak.yaml';
+export { DEFAULT_POLICY } from './home-folder.ts';
 
 /** What a running gateway says of itself. */
 export interface GatewayNote {
@@ -45,18 +44,11 @@ export class Home {
 
   /** Holds the default homes of all projects. */
   static get commonFolder(): string {
-    return join(homedir(), '.firebreak');
+    return commonFolder();
   }
 
-  /** `FIREBREAK_HOME`; or else one folder for each project, so that two never share keys or a gateway. */
-  static of(policyPath: string = DEFAULT_POLICY): Home {
-    const { FIREBREAK_HOME: chosen, FIREBREAK_VAULT: vaultLocation } = process.env;
-    if (chosen) return new Home(resolve(chosen), vaultLocation, injectedVault());
-    const folder = dirname(resolve(policyPath));
-    const project = existsSync(folder) ? realpathSync(folder) : folder;
-    // Not by `digest`, whose library would add to the start of every hook.
-    const mark = hash('sha256', project, 'base64url').slice(0, 8);
-    return new Home(join(Home.commonFolder, `${basename(project)}-${mark}`), vaultLocation, injectedVault());
+  static of(policyPath?: string): Home {
+    return new Home(homeFolderOf(policyPath), process.env.FIREBREAK_VAULT, injectedVault());
   }
 
   get storePath(): string {

@@ -1,7 +1,7 @@
-import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
-import { Home } from '../../keys/home.ts';
+import { homeFolderOf } from '../../keys/home-folder.ts';
 import { type Seat, seatName } from './seat.ts';
+
+const { connect, createServer } = process.getBuiltinModule('node:net');
 
 /**
  * A running `firebreak mcp` already has the keys, the session and a connection, and answers hooks over a socket
@@ -21,24 +21,24 @@ export type HookAnswer = string;
 const LONGEST_SOCKET_PATH = 100;
 
 function socketOf(seat: Seat): string | undefined {
-  const path = join(Home.of(seat.policy).folder, `${seatName(seat)}.sock`);
+  const path = `${homeFolderOf(seat.policy)}/${seatName(seat)}.sock`;
   return process.platform !== 'win32' && Buffer.byteLength(path) <= LONGEST_SOCKET_PATH ? path : undefined;
 }
 
 /** Gives nothing if no one listens. */
-export function askOverSocket(seat: Seat, question: HookQuestion): Promise<HookAnswer | undefined> {
+export async function askOverSocket(seat: Seat, question: HookQuestion): Promise<HookAnswer | undefined> {
   const path = socketOf(seat);
-  if (path === undefined) return Promise.resolve(undefined);
-  return new Promise((resolve, reject) => {
+  if (path === undefined) return undefined;
+  const text = await new Promise<string | undefined>((resolve, reject) => {
     const unanswered = (): void => resolve(undefined);
-    const socket = connect(path, () => {
-      socket.off('error', unanswered).end(JSON.stringify(question));
-      socket
-        .toArray()
-        .then((chunks) => JSON.parse(Buffer.concat(chunks).toString()))
-        .then(resolve, reject);
-    }).on('error', unanswered);
+    const chunks: Buffer[] = [];
+    const socket = connect(path, () =>
+      socket.off('error', unanswered).on('error', reject).end(JSON.stringify(question)),
+    );
+    socket.on('error', unanswered).on('data', (chunk) => chunks.push(chunk));
+    socket.on('end', () => resolve(Buffer.concat(chunks).toString()));
   });
+  return text === undefined ? undefined : JSON.parse(text);
 }
 
 /** Takes the socket over from any earlier process. Gives a way to stop. */

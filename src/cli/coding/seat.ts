@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { CommonOptions } from '../options.ts';
 
 /** Who a coding agent is, and in which work. `mcp` and `hook` that are given the same share one session. */
@@ -12,5 +11,5 @@ export interface Seat extends CommonOptions {
 
 export function seatName({ as, intent, session, principal, gateway, param = {} }: Seat): string {
   const parts = [as, intent, session, principal, gateway, Object.entries(param).sort()];
-  return hash('sha256', JSON.stringify(parts)).slice(0, 16);
+  return process.getBuiltinModule('node:crypto').hash('sha256', JSON.stringify(parts)).slice(0, 16);
 }

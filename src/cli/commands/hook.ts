@@ -1,5 +1,6 @@
-import { readFileSync, writeSync } from 'node:fs';
-import { parseArgs } from 'node:util';
+// Not by `import`, which would load each part of these modules that Node otherwise leaves for later.
+const { readFileSync, writeSync } = process.getBuiltinModule('node:fs');
+const { parseArgs } = process.getBuiltinModule('node:util');
 
 /** The one exit code on which Claude Code blocks a tool. On any other failure it lets the tool run. */
 const BLOCK = 2;
