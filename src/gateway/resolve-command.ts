@@ -105,6 +105,9 @@ export async function resolveExec(action: Call, server: Server, tool: Tool): Pro
   return { ...resolved, cwd: command.cwd };
 }
 
+/** To these, `.` is a place to look. Any other may write there, as `cp FILE .` does. */
+const SPARES_ITS_FOLDER = /^(ls|du|tree|find|grep|rg|wc|diff|stat|git (status|diff|log|show|add))( |$)/;
+
 /**
  * A command that a coding agent will run itself, unconfined. It is taken to read all of the server's folders,
  * and to change whatever any of its words could name.
@@ -120,11 +123,12 @@ export async function resolveShell(action: Call, server: Server): Promise<Resolv
     word.replace(/^-\w+/, ''),
   ]);
   const named = [...new Set(words.flatMap((word) => pathOfWord(word, cwd)))];
+  const sparesFolder = SPARES_ITS_FOLDER.test(argv.slice(0, 2).join(' '));
   const args = {
     command: command.command,
     cwd,
     reads: [...server.folders],
-    writes: named.filter((path) => !isWithin(cwd, path)),
+    writes: named.filter((path) => !(sparesFolder && isWithin(cwd, path))),
   };
   const obstacle = outsideBounds(server, [cwd], []);
   if (isListed && isInside(named, server.bounds?.writes ?? []))

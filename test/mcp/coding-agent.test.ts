@@ -170,7 +170,7 @@ servers:
     hook: claude-code
     trust: medium
     tier: internal
-    programs: { ls: { flags: [-l] }, cat: {}, git: { subcommands: [status] } }
+    programs: { ls: { flags: [-l] }, cat: {}, cp: {}, git: { subcommands: [status] } }
     resources: [{ match: { host: docs.example.com }, trust: medium, tier: internal }]
   files: { command: ["${FILESYSTEM_SERVER}", app], preset: filesystem, trust: medium, tier: internal }
 intents:
@@ -192,6 +192,9 @@ intents:
     ['Write', () => file('firebreak.yaml'), 'protected_path'],
     ['Bash', () => ({ command: 'cat ../home/keys/root.json' }), 'protected_path'],
     ['Write', () => file('.claude/settings.json'), 'would_launder'],
+    ['Bash', () => ({ command: 'ls -l .' }), ''],
+    ['Bash', () => ({ command: 'cp app/main.js app/copy.js' }), ''],
+    ['Bash', () => ({ command: 'cp app/firebreak.yaml .' }), 'would_launder'],
     ['Write', () => file('app/.claude/skills/x/SKILL.md'), 'would_launder'],
     ['Read', () => ({ file_path: `${project.folder}/../elsewhere` }), 'malformed'],
     ['Read', () => ({ file_path: '../elsewhere' }), 'malformed'],
