@@ -141,14 +141,23 @@ function pathOverlap(pattern: string, path: string, isTree: boolean, matching: M
 /** Spellings that no server is likely to trim, decode or resolve into another value. */
 const PLAIN_VALUE = /^(?!.*(\.\.|\/$|\.$))[\w@][\w.@:/+=-]{0,1023}$/;
 
+/** An empty or `.` step in a path, or a user or port in an address. */
+const DETOUR = /\/\.\/|[^:/]\/\/|\/{4}|:\/\/[^/]*[@:]/;
+
+function isPlain(text: string): boolean {
+  const isRewritten = text.includes('/') && URL.canParse(text) && new URL(text).href !== text;
+  return PLAIN_VALUE.test(text) && !DETOUR.test(text) && !isRewritten;
+}
+
 function valueOverlap(pattern: string, value: Json | undefined, matching: Matching): Overlap {
   const overlaps = (Array.isArray(value) ? value : [value]).map((each): Overlap => {
     if (typeof each !== 'string' && typeof each !== 'number') return 'some';
     const text = String(each);
     if (matches(pattern, text, matching)) return 'all';
     const loosely = { ...matching, isPath: true, ignoreCase: true };
-    const spellings = [text, text.replace(/\.git$/i, '')];
-    const mayMatch = !PLAIN_VALUE.test(text) || spellings.some((each) => matches(pattern, each, loosely));
+    // A repository may be named with `.git`, and a table with its schema.
+    const spellings = [text, text.replace(/\.git$/i, ''), text.replace(/^(\w+\.)+(?=\w+$)/, '')];
+    const mayMatch = !isPlain(text) || spellings.some((each) => matches(pattern, each, loosely));
     return mayMatch ? 'some' : 'none';
   });
   const [first = 'some'] = overlaps;

@@ -46,7 +46,7 @@ agents:
     trust: low
     memory: session
     clearance: { tier: secret }
-    uses: [github.*, web.*, db.*, helper.*, second.*, mirror.*]
+    uses: [github.*, web.*, db.*, docs.*, helper.*, second.*, mirror.*]
 servers:
   github:
     url: ${github}
@@ -72,6 +72,12 @@ servers:
     repeats: 3
     operations: { select: read, dump: read, insert: write }
     resources: [{ match: { table: salaries }, tier: secret }]
+  docs:
+    url: ${await host({ open: ['uri'] })}
+    trust: low
+    tier: public
+    operations: { open: read }
+    resources: [{ match: { uri: 'file:///srv/board/**' }, tier: secret }, { match: { uri: 'docs://board/**' }, tier: secret }]
   helper: { url: ${await host({ ask: ['text'] })}, agent: true, trust: low, tier: public }
   second: { url: ${await host({ ask: ['text'], ...Object.fromEntries(ODD_NAMES.map((name) => [name, []])) })}, agent: true, trust: low, tier: public }
   mirror: { url: ${await host({ ask: ['text'] })}, agent: coder, trust: low, tier: public }
@@ -81,7 +87,7 @@ intents:
   work:
     input: { trust: high, tier: public }
     lead: coder
-    uses: [github.*, web.*, db.*, helper.*, second.*, mirror.*]
+    uses: [github.*, web.*, db.*, docs.*, helper.*, second.*, mirror.*]
     caps: { fanOut: 1 }
   shallow: { input: { trust: high, tier: public }, lead: coder, uses: [helper.*], caps: { depth: 0 } }
 `);
@@ -168,6 +174,28 @@ test('an argument narrows a label only for a tool that declares it', async () =>
   await call('db__dump', { table: 'products' });
   expect(await call('db__insert', { table: 'products' })).toContain('not_cleared');
   expect(names()).toEqual(['select', 'insert', 'dump']);
+});
+
+test.each([
+  ['db__select', { table: 'public.products' }, false],
+  ['db__select', { table: 'public.salaries' }, true],
+  ['docs__open', { uri: 'file:///srv/site/a' }, false],
+  ['docs__open', { uri: 'docs://site/a' }, false],
+  ...[
+    'file:///srv/./board/a',
+    'file:///srv//board/a',
+    'file:////srv/board/a',
+    'file:/srv/board/a',
+    'file:srv/board/a',
+    'file://localhost/srv/board/a',
+    'docs://me@board/a',
+    'docs://board:1/a',
+  ].map((uri) => ['docs__open', { uri }, true]),
+])('%s %j may name a secret place: %s', async (tool, args, isSecret) => {
+  const call = await session();
+  await call(tool, args);
+  await call('db__insert', { table: 'products' });
+  expect(names().includes('insert')).toBe(!isSecret);
 });
 
 test('calls that go round in a circle are refused as a loop, until something new is done', async () => {
