@@ -163,6 +163,8 @@ export const LIMITS = {
   mailLeaseMs: MINUTE,
   /** Mail or entries in one answer. */
   itemsPerPage: 50,
+  /** A page of a conversation, unless its one piece of mail is larger. */
+  historyPageBytes: 512 * KIB,
   /** How long one request waits for mail, an entry or a stop. */
   meshWaitMs: 25 * SECOND,
   /** Bytes of lasting entries by one agent. */

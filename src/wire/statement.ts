@@ -1,7 +1,8 @@
-import { type CertifiedKey, type Chain, verifyChain } from './certificate.ts';
+import type { CertifiedKey, Chain } from './certificate.ts';
 import { type SigningKey, verifyingKey } from './crypto.ts';
 import { isObject, type JsonObject } from './json.ts';
 import { type SignedType, signJws, splitJws, verifyJws } from './jws.ts';
+import { verifyKnownChain } from './known-chains.ts';
 import { Refusal } from './refusal.ts';
 
 /** Claims signed with Ed25519, and the certificates with which anyone can check them against the root. */
@@ -20,7 +21,7 @@ export function verifyStatement(
   rootKey: string,
 ): { signer: CertifiedKey; claims: JsonObject } {
   if (!isStatement(statement)) throw new Refusal('bad_signature', `This is not a signed ${type}.`);
-  const signer = verifyChain(statement.chain, rootKey);
+  const signer = verifyKnownChain(statement.chain, rootKey);
   const claims = verifyJws(splitJws(statement.jws), type, verifyingKey(signer.publicKey, signer.keyId));
   return { signer, claims };
 }

@@ -101,6 +101,20 @@ test('a full inbox refuses the sender until there is room, and history has pages
   expect(new Set([...first.items, ...second.items].map(({ id }) => id)).size).toBe(2 * LIMITS.itemsPerPage);
 }, 120_000);
 
+test('a conversation of large mail can be read to its end', async () => {
+  const { mesh } = await open();
+  const sent = [];
+  for (let count = 0; count < 26; count += 1) sent.push(await mesh.send('day', 'x'.repeat(700_000)));
+  const read = [];
+  let next: string | undefined;
+  do {
+    const page = await mesh.history('day', next);
+    read.push(...page.items.map(({ id, body }) => body.length === 700_000 && id));
+    ({ next } = page);
+  } while (next);
+  expect(read).toEqual(sent.sort());
+});
+
 test('a reference in mail opens for a reader that may see it, and never for its sender', async () => {
   const session = await open();
   const [reference] = (await useTool(session, 'web', 'page', 'a')).match(/fb-ref:\w+/);

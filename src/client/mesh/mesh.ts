@@ -9,9 +9,9 @@ import type {
   TenderView,
 } from '../../protocols/mesh/views.ts';
 import { signedContent } from '../../protocols/mesh/views.ts';
-import { verifyChain } from '../../wire/certificate.ts';
 import { digestOfJson } from '../../wire/digest.ts';
 import { type Json, writeJson } from '../../wire/json.ts';
+import { verifyKnownChain } from '../../wire/known-chains.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { seal } from '../../wire/seal.ts';
@@ -179,7 +179,7 @@ export class Mesh {
   }
 
   #seal(to: string, body: Json, chain: AddressView['chain']): MailClaims['sealed'] {
-    const key = chain && verifyChain(chain, this.connection.channel.ring.rootKey);
+    const key = chain && verifyKnownChain(chain, this.connection.channel.ring.rootKey);
     if (key?.name !== to)
       throw new Refusal(
         'seal_required',

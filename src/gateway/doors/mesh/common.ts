@@ -3,10 +3,11 @@ import type { MailView } from '../../../protocols/mesh/views.ts';
 import type { Mailbox, Take } from '../../../rules/mesh/actions.ts';
 import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
-import { type Chain, holderKeyId, verifyChain } from '../../../wire/certificate.ts';
+import { type Chain, holderKeyId } from '../../../wire/certificate.ts';
 import { parseSortableTime } from '../../../wire/environment.ts';
 import { type JsonObject, parseJson } from '../../../wire/json.ts';
 import type { SignedType } from '../../../wire/jws.ts';
+import { verifyKnownChain } from '../../../wire/known-chains.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import { signerFault } from '../../../wire/revocation.ts';
@@ -83,7 +84,7 @@ export async function mayTake(
   within?: (draft: Draft, now: number) => void,
 ): Promise<boolean> {
   try {
-    const signer = verifyChain(chain, services.ring.rootKey);
+    const signer = verifyKnownChain(chain, services.ring.rootKey);
     await services.pipeline.admit(caller, () => ({
       action,
       within: (draft, _verdict, now) => {

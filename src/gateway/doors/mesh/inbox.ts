@@ -5,6 +5,7 @@ import type { Take } from '../../../rules/mesh/actions.ts';
 import { mailKeys, type Waiting } from '../../../rules/mesh/mail.ts';
 import { withPrefix } from '../../../store/store.ts';
 import { jsonResponse } from '../../../transport/message.ts';
+import { writeJson } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import type { Handle, Visit } from '../door.ts';
@@ -106,22 +107,34 @@ export const readHistory: Handle = async (visit) => {
   const input = readBody(visit, z.strictObject({ with: id, after: id.optional() }));
   await enter(visit, 'look');
   const prefix = conversation(session, name, input.with);
-  const page = await reader.scan<StoredMail>(
+  const found = await reader.scan<StoredMail>(
     withPrefix(prefix, input.after && prefix + input.after),
     LIMITS.itemsPerPage,
   );
-  const items: MailView[] = [];
-  for (const [, stored] of page) {
+  const page = withinPageBytes(found.map(([, stored]) => stored));
+  const show = async (stored: StoredMail): Promise<MailView[]> => {
     // What was opened or approved for the recipient was not for the author.
     const mail =
       stored.author === name
         ? { ...stored, label: stored.authorLabel, opened: [], isApproved: false }
         : stored;
-    if (!(await mayTake(visit, takeOf(mail), mail.chain))) continue;
-    items.push({
-      ...(await viewOf(visit, mail)),
-      state: (await reader.fetch(mailKeys.end(session, mail.id))) ?? 'waiting',
-    });
-  }
-  return jsonResponse({ items, next: page.length === LIMITS.itemsPerPage ? page.at(-1)?.[1].id : undefined });
+    if (!(await mayTake(visit, takeOf(mail), mail.chain))) return [];
+    const state = (await reader.fetch(mailKeys.end(session, mail.id))) ?? 'waiting';
+    return [{ ...(await viewOf(visit, mail)), state }];
+  };
+  const hasMore = page.length < found.length || found.length === LIMITS.itemsPerPage;
+  return jsonResponse({
+    items: (await Promise.all(page.map(show))).flat(),
+    next: hasMore ? page.at(-1)?.id : undefined,
+  });
 };
+
+/** At least one piece. The size of what references stand for is not known here, so such mail fills a page. */
+function withinPageBytes(all: readonly StoredMail[]): readonly StoredMail[] {
+  let bytes = 0;
+  const over = all.findIndex((mail) => {
+    bytes += mail.opened.length > 0 ? LIMITS.historyPageBytes : writeJson(mail).length;
+    return bytes > LIMITS.historyPageBytes;
+  });
+  return over === -1 ? all : all.slice(0, Math.max(1, over));
+}

@@ -11,9 +11,10 @@ import { REVOCATIONS } from '../../../rules/revocations.ts';
 import { findSetting, type Setting } from '../../../rules/situation.ts';
 import { type Draft, type Key, ownedBy } from '../../../rules/state.ts';
 import { jsonResponse } from '../../../transport/message.ts';
-import { type Chain, verifyChain } from '../../../wire/certificate.ts';
+import type { Chain } from '../../../wire/certificate.ts';
 import { newId } from '../../../wire/environment.ts';
 import { isObject, type Json, writeJson } from '../../../wire/json.ts';
+import { verifyKnownChain } from '../../../wire/known-chains.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import { revoked } from '../../../wire/revocation.ts';
@@ -42,7 +43,7 @@ export const readAddress: Handle = async (visit) => {
       needsSeal(setting.member.label) && !(recipient && mailContract(setting, recipient, kind));
     const chain = mustSeal ? draft.get(sealingKey(to)) : undefined;
     const isRevoked =
-      chain && revoked(verifyChain(chain, visit.services.ring.rootKey), draft.get(REVOCATIONS));
+      chain && revoked(verifyKnownChain(chain, visit.services.ring.rootKey), draft.get(REVOCATIONS));
     return { mustSeal, chain: isRevoked ? undefined : chain };
   });
   return jsonResponse(view);
