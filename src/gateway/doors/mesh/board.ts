@@ -56,19 +56,18 @@ export const writeEntry: Handle = async (visit) => {
   return jsonResponse({ id: item, version });
 };
 
+const reading = z.strictObject({
+  key: entryKey,
+  isLasting: z.boolean(),
+  afterVersion: z.int().min(0).default(0),
+  waitMs,
+});
+
 /** An entry that the reader may not be shown looks like one that is not there. */
 export const readEntry: Handle = async (visit) => {
   const { services, caller } = visit;
   const { name, session = '' } = caller.actor;
-  const input = readBody(
-    visit,
-    z.strictObject({
-      key: entryKey,
-      isLasting: z.boolean(),
-      afterVersion: z.int().min(0).default(0),
-      waitMs,
-    }),
-  );
+  const input = readBody(visit, reading);
   const { policies, environment } = services.pipeline;
   // Said whether or not the entry is there, so it tells nothing of the board.
   await enter(visit, 'look', (draft) => {

@@ -24,6 +24,8 @@ interface StoredHandoff extends HandoffView {
 
 const rowOf = (session: string, task: string): Key<StoredHandoff> => `${ownedBy(session)}handoff/${task}`;
 
+const besideStatement = z.object({ content: z.string().optional() });
+
 export const leaveHandoff: Handle = async (visit) => {
   const { services, caller, request } = visit;
   const [{ session, task, state, ttlMs }, statement] = readStatement(
@@ -31,7 +33,7 @@ export const leaveHandoff: Handle = async (visit) => {
     'firebreak-handoff',
     handoffClaims,
   );
-  const { content } = readBody(visit, z.object({ content: z.string().optional() }));
+  const { content } = readBody(visit, besideStatement);
   if (content !== undefined) parseJson(Buffer.from(content));
   const { name: author, grant = ROOT_GRANT } = caller.actor;
   const item = newId(services.pipeline.environment);
@@ -57,10 +59,12 @@ export const leaveHandoff: Handle = async (visit) => {
   return jsonResponse({ id: item });
 };
 
+const accepting = z.strictObject({ task: id, takesPartial: z.boolean() });
+
 export const acceptHandoff: Handle = async (visit) => {
   const { pipeline, reader, ring } = visit.services;
   const { name, session = '' } = visit.caller.actor;
-  const { task, takesPartial } = readBody(visit, z.strictObject({ task: id, takesPartial: z.boolean() }));
+  const { task, takesPartial } = readBody(visit, accepting);
   const stored = await reader.fetch(rowOf(session, task));
   if (!stored) throw new Refusal('not_found', 'This task has no handoff.');
   const { id: item, author, label, version, statement, content, expiresAt } = stored;
@@ -100,8 +104,10 @@ export const acceptHandoff: Handle = async (visit) => {
   return jsonResponse({ id: item, author, label, version, statement, content } satisfies HandoffView);
 };
 
+const unblocking = z.strictObject({ session: id, task: id });
+
 export const unblock: Handle = async (visit) => {
-  const input = readBody(visit, z.strictObject({ session: id, task: id }));
+  const input = readBody(visit, unblocking);
   await visit.services.pipeline.admit(visit.caller, () => ({ action: { kind: 'unblock', ...input } }));
   return jsonResponse({});
 };

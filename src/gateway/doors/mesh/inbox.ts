@@ -33,14 +33,16 @@ async function* inboxOf({ services, caller }: Visit): AsyncGenerator<Waiting> {
   }
 }
 
+const receiving = z.strictObject({
+  waitMs,
+  leaseMs: z.int().min(1).max(LIMITS.mailMs).default(LIMITS.mailLeaseMs),
+});
+
 export const receive: Handle = async (visit) => {
   const { services, caller } = visit;
   const { mailInHand } = services;
   const { environment } = services.pipeline;
-  const input = readBody(
-    visit,
-    z.strictObject({ waitMs, leaseMs: z.int().min(1).max(LIMITS.mailMs).default(LIMITS.mailLeaseMs) }),
-  );
+  const input = readBody(visit, receiving);
   const { name } = caller.actor;
   await enter(visit, 'look');
 
@@ -84,27 +86,33 @@ export const receive: Handle = async (visit) => {
   });
 };
 
+const acknowledging = z.strictObject({ item: id, hasLookAlike: z.boolean().optional() });
+
 export const acknowledge: Handle = async (visit) => {
-  const input = readBody(visit, z.strictObject({ item: id, hasLookAlike: z.boolean().optional() }));
+  const input = readBody(visit, acknowledging);
   await visit.services.pipeline.admit(visit.caller, () => ({
     action: { kind: 'mailbox', step: 'acknowledge', ...input },
   }));
   return jsonResponse({});
 };
 
+const settingAside = z.strictObject({ item: id });
+
 /** For mail that its recipient could not verify. It stays in the conversation's history. */
 export const setAside: Handle = async (visit) => {
-  const { item } = readBody(visit, z.strictObject({ item: id }));
+  const { item } = readBody(visit, settingAside);
   await visit.services.pipeline.admit(visit.caller, () => ({
     action: { kind: 'mailbox', step: 'set-aside', item },
   }));
   return jsonResponse({});
 };
 
+const paging = z.strictObject({ with: id, after: id.optional() });
+
 export const readHistory: Handle = async (visit) => {
   const { reader } = visit.services;
   const { name, session = '' } = visit.caller.actor;
-  const input = readBody(visit, z.strictObject({ with: id, after: id.optional() }));
+  const input = readBody(visit, paging);
   await enter(visit, 'look');
   const prefix = conversation(session, name, input.with);
   const found = await reader.scan<StoredMail>(

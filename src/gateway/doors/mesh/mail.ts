@@ -30,9 +30,11 @@ export const publishKey: Handle = async (visit) => {
   return jsonResponse({});
 };
 
+const addressing = z.strictObject({ to: id, kind: z.enum(['work', 'data']) });
+
 /** Asked before sending, so that what must be sealed never reaches the gateway in the clear. */
 export const readAddress: Handle = async (visit) => {
-  const { to, kind } = readBody(visit, z.strictObject({ to: id, kind: z.enum(['work', 'data']) }));
+  const { to, kind } = readBody(visit, addressing);
   const { policies, environment } = visit.services.pipeline;
   const view = await enter(visit, 'look', (draft): AddressView => {
     const setting = findSetting(policies.current.policy, draft, visit.caller.actor, environment.now());
@@ -183,10 +185,12 @@ function advanceTender(
   return { ...named, rule: tender.rule, closesAt: tender.closesAt };
 }
 
+const naming = z.strictObject({ id });
+
 /** Each bid has stained the owner as mail already. */
 export const readTender: Handle = async (visit) => {
   const { services, caller } = visit;
-  const key = tenderKey(caller.actor.session ?? '', readBody(visit, z.strictObject({ id })).id);
+  const key = tenderKey(caller.actor.session ?? '', readBody(visit, naming).id);
   const view = await enter(visit, 'look', (draft): TenderView => {
     const tender = draft.get(key);
     if (tender?.owner !== caller.actor.name) throw new Refusal('not_found', 'You have no such tender.');
