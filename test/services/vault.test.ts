@@ -73,6 +73,12 @@ test('keys live in Vault alone, and none is made up when it refuses or is down',
     hashicorpVault(location, { role: 'other', jwtFile: project.path('jwt') }).read('probe'),
   ).rejects.toThrow('refused the login');
 
+  const loggedIn = hashicorpVault(location, { role: 'gateway', jwtFile: project.path('jwt') });
+  await loggedIn.read('probe');
+  await api('sys/leases/revoke-prefix/auth/kubernetes/login', { sync: true });
+  expect((await api('sys/leases/lookup/auth/kubernetes/login?list=true')).data?.keys ?? []).toEqual([]);
+  expect(await loggedIn.read('probe')).toBe('first');
+
   Object.assign(project.env, {
     FIREBREAK_VAULT: location,
     VAULT_TOKEN: '',

@@ -1,5 +1,8 @@
-import { keyName } from '../../keys/key-file.ts';
+import { join } from 'node:path';
+import { encryptedFiles } from '../../keys/encrypted-files.ts';
+import { keyName, requireKeyFile } from '../../keys/key-file.ts';
 import type { WorkingKey } from '../../keys/key-ring.ts';
+import type { Vault } from '../../keys/vault.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Connection } from '../connection.ts';
 
@@ -10,8 +13,19 @@ interface Kept {
   readonly retiredAt?: number;
 }
 
-export async function sealingSecrets({ home, name }: Connection): Promise<Kept[]> {
-  return JSON.parse((await home.vault.read(keyName(name, 'sealing'))) ?? '[]');
+/** They must outlast this process, which a vault from the environment does not. */
+async function keeperOf({
+  home: { vault, folder },
+  name,
+}: Connection): Promise<Pick<Vault, 'read' | 'replace'>> {
+  if (!vault.isInjected) return vault;
+  const { secret } = await requireKeyFile(vault, keyName(name, 'identity'), '');
+  return encryptedFiles(join(folder, 'encrypted'), secret);
+}
+
+export async function sealingSecrets(connection: Connection): Promise<Kept[]> {
+  const keeper = await keeperOf(connection);
+  return JSON.parse((await keeper.read(keyName(connection.name, 'sealing'))) ?? '[]');
 }
 
 /** A secret is kept for as long as mail that was sealed to it can wait. */
@@ -23,7 +37,8 @@ export async function keepSecret(
   const earlier = (await sealingSecrets(connection))
     .map((each) => ({ retiredAt: now, ...each }))
     .filter((each) => each.keyId !== keyId && now < each.retiredAt + LIMITS.mailMs);
-  await connection.home.vault.replace(
+  const keeper = await keeperOf(connection);
+  await keeper.replace(
     keyName(connection.name, 'sealing'),
     JSON.stringify([...earlier, { keyId, secret: agreementSecret }]),
   );
