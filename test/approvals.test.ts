@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { ask, scriptedAgent } from '../src/cli/demo/scripted-agent.ts';
 import { callTool, scriptedTools, toolClient } from '../src/cli/demo/scripted-tools.ts';
 import { agentUrl, serverUrl } from '../src/client/index.ts';
@@ -125,6 +125,24 @@ describe('an exact approval', () => {
     const racing = await Promise.all([1, 2, 3].map(() => call('mail.send', { text: 'hello', to: MAIL.to })));
     expect(racing.filter((answer) => answer === 'done')).toHaveLength(1);
     expect(effects).toEqual([['send', MAIL]]);
+  });
+
+  test('that was given does not count towards the breaker, while one that was not does', async () => {
+    const policy = policyWith('wait: 0');
+    project.write(
+      'firebreak.yaml',
+      policy.replace('calls: [auditor]', '$&\n    breaker: { refusals: 2, pause: 1h }'),
+    );
+    await project.json('apply', '--as', 'alice');
+    onTestFinished(() => apply('wait: 0'));
+    const { call } = await open();
+    for (const commit of ['a', 'b', 'c']) {
+      await approveAs('alice', idIn(await call('ops.release', { commit })));
+      expect(await call('ops.release', { commit })).toBe('done');
+    }
+    for (const commit of ['d', 'e']) await call('ops.release', { commit });
+    expect(await call('mail.send', MAIL).catch(String)).toContain('paused');
+    expect(effects).toHaveLength(3);
   });
 
   test('is good in its own session only, and outlasts kill -9 both unspent and spent', async () => {

@@ -1,7 +1,6 @@
 import { RECEIPT_HEADER } from '../protocols/a2a/task-receipt.ts';
 import { Cancellation } from '../transport/cancellation.ts';
-import { formatEvent } from '../transport/http-server.ts';
-import type { ServerEvent } from '../transport/message.ts';
+import { formatEvent, type ServerEvent } from '../transport/message.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Authority, Connection } from './connection.ts';

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { link, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 /** Where secrets are kept. Names are paths such as `parties/lead/identity`. */
@@ -16,8 +17,8 @@ export interface Vault {
 
 export async function readIfPresent(path: string): Promise<string | undefined> {
   try {
-    // TextDecoder drops a byte order mark.
-    return new TextDecoder().decode(await readFile(path));
+    // These files are tiny, and one is read for each call over stdio. TextDecoder drops a byte order mark.
+    return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
     throw error;

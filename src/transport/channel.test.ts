@@ -162,12 +162,21 @@ describe('an answer', () => {
     await expect(send(await channelOf('lead'))).rejects.toThrow('bad_answer');
   });
 
-  test.each([
+  const CHANGES = [
     ['nothing', (events) => events, undefined],
+    ['a word', ([a, ...rest]) => [{ ...a, data: 'x' }, ...rest], 'bad_answer'],
+    ['a border', ([a, , ...rest]) => [{ ...a, data: '1\n2' }, ...rest], 'bad_answer'],
+    ['its signatures', (events) => events.map(({ data }) => ({ data })), 'bad_answer'],
     ['its order', ([a, b, ...rest]) => [b, a, ...rest], 'bad_answer'],
     ['an event', ([a, , ...rest]) => [a, ...rest], 'bad_answer'],
     ['its end', (events) => events.slice(0, -1), 'Firebreak'],
-  ])('that streams, and loses %s', async (_what, change, refusal) => {
+  ];
+  const cases = ['apart', 'together'].flatMap((how) => CHANGES.map((change) => [how, ...change]));
+
+  test.each(cases)('that streams its events %s, and loses %s', async (how, _what, change, refusal) => {
+    const together = async function* (events) {
+      yield events;
+    };
     const oneByOne = async function* (events) {
       for (const event of events) yield [event];
     };
@@ -177,7 +186,11 @@ describe('an answer', () => {
       return all;
     };
     const events = ['1', '2', '3'].map((data) => ({ data }));
-    answerWith = () => ({ status: 200, headers: {}, events: oneByOne(events) });
+    answerWith = () => ({
+      status: 200,
+      headers: {},
+      events: (how === 'apart' ? oneByOne : together)(events),
+    });
     onTheWayBack = async (response) => ({ ...response, events: oneByOne(change(await readAll(response))) });
     const reading = readAll(await send());
     if (refusal) await expect(reading).rejects.toThrow(refusal);

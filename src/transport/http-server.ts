@@ -14,9 +14,9 @@ import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import { Cancellation } from './cancellation.ts';
 import {
   EMPTY_BODY,
+  formatEvent,
   type Handler,
   type Response,
-  type ServerEvent,
   type StreamResponse,
   type WholeResponse,
 } from './message.ts';
@@ -155,11 +155,6 @@ async function writeStream(
   } finally {
     clearInterval(heartbeat);
   }
-}
-
-export function formatEvent({ event, id, data }: ServerEvent): string {
-  const head = (event ? `event: ${event}\n` : '') + (id ? `id: ${id}\n` : '');
-  return `${head}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`;
 }
 
 function drained(outgoing: ServerResponse): Promise<void> {

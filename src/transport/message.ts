@@ -43,6 +43,11 @@ export const EMPTY_BODY: Buffer = Buffer.alloc(0);
 export const JSON_HEADERS: Headers = { 'content-type': 'application/json' };
 export const STREAM_HEADERS: Headers = { 'content-type': 'text/event-stream' };
 
+export function formatEvent({ event, id, data }: ServerEvent): string {
+  const head = (event ? `event: ${event}\n` : '') + (id ? `id: ${id}\n` : '');
+  return `${head}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`;
+}
+
 export function jsonBody(value: unknown): Buffer {
   return Buffer.from(writeJson(value));
 }

@@ -8,13 +8,14 @@ import {
   meaningfulHeaders,
 } from '../wire/envelope.ts';
 import { signJws, splitJws, type UnverifiedJws, verifyJws } from '../wire/jws.ts';
+import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
-import type { Response, ServerEvent } from './message.ts';
+import { formatEvent, type Response, type ServerEvent } from './message.ts';
 
 /**
- * Each piece of an answer is signed for its request and its place. In a stream the signature is the event's
- * `id`, and a last event marks the end, so that nothing can be dropped, moved or cut off unnoticed.
+ * Each piece of an answer is signed for its request and its place. In a stream, events that leave together are
+ * signed together, in the `id` of the last. One more marks the end, so that nothing can be dropped, moved or cut off.
  */
 
 const END: ServerEvent = { event: 'firebreak-end', data: 'end' };
@@ -31,13 +32,27 @@ function headClaims(request: string, response: Response): AnswerClaims {
   };
 }
 
-function eventClaims(
-  request: string,
-  index: number,
-  part: 'event' | 'end',
-  { event, data }: ServerEvent,
-): AnswerClaims {
-  return { request, part, index, digest: digest(`${event ?? ''}\n${data}`) };
+/** The events of a stream since its last signature. */
+class Run {
+  #index = 0;
+  #text = '';
+
+  constructor(private readonly request: string) {}
+
+  get isFull(): boolean {
+    return this.#text.length >= LIMITS.unsignedStreamLength;
+  }
+
+  add(event: ServerEvent): void {
+    this.#index += 1;
+    this.#text += formatEvent(event);
+  }
+
+  close(part: 'event' | 'end'): AnswerClaims {
+    const claims = { request: this.request, part, index: this.#index, digest: digest(this.#text) };
+    this.#text = '';
+    return claims;
+  }
 }
 
 export function signAnswer(response: Response, request: string, signer: Signer, extra: Headers): Response {
@@ -54,14 +69,15 @@ async function* signEvents(
   request: string,
   signer: Signer,
 ): AsyncGenerator<ServerEvent[]> {
-  let index = 0;
-  const sign = (part: 'event' | 'end', event: ServerEvent): ServerEvent => {
-    index += 1;
-    const id = signJws('firebreak-answer', eventClaims(request, index, part, event), signer);
-    return { event: event.event, data: event.data, id };
-  };
-  for await (const batch of batches) yield batch.map((event) => sign('event', event));
-  yield [sign('end', END)];
+  const run = new Run(request);
+  const sign = (part: 'event' | 'end', batch: readonly ServerEvent[]): ServerEvent[] =>
+    batch.map(({ event, data }, place) => {
+      run.add({ event, data });
+      const isSigned = run.isFull || place === batch.length - 1;
+      return { event, data, id: isSigned ? signJws('firebreak-answer', run.close(part), signer) : undefined };
+    });
+  for await (const batch of batches) yield sign('event', batch);
+  yield sign('end', [END]);
 }
 
 /** Only what was signed is passed on. */
@@ -83,22 +99,31 @@ async function* verifyEvents(
   request: string,
   verifier: Verifier,
 ): AsyncGenerator<ServerEvent[]> {
-  let index = 0;
+  const run = new Run(request);
+  let held: ServerEvent[] = [];
   let hasEnded = false;
-  const verify = (event: ServerEvent): ServerEvent[] => {
-    try {
-      const claims = verifyJws(splitJws(event.id ?? ''), 'firebreak-answer', verifier);
-      index += 1;
-      hasEnded = claims.part === 'end';
-      checkAnswerClaims(claims, eventClaims(request, index, hasEnded ? 'end' : 'event', event));
-    } catch {
-      throw new Refusal('bad_answer', 'An event in the stream was changed, moved or not signed.');
-    }
-    return hasEnded ? [] : [{ event: event.event, data: event.data }];
-  };
   for await (const batch of batches) {
-    const verified = batch.flatMap(verify);
+    const verified: ServerEvent[] = [];
+    for (const { event, data, id } of batch) {
+      held.push({ event, data });
+      run.add({ event, data });
+      if (id === undefined && !run.isFull) continue;
+      hasEnded = verifyRun(run, id ?? '', verifier) === 'end';
+      if (!hasEnded) verified.push(...held);
+      held = [];
+    }
     if (verified.length > 0) yield verified;
   }
   if (!hasEnded) throw new Refusal('bad_answer', 'The stream was cut off before its signed end.');
+}
+
+function verifyRun(run: Run, signature: string, verifier: Verifier): 'event' | 'end' {
+  try {
+    const claims = verifyJws(splitJws(signature), 'firebreak-answer', verifier);
+    const part = claims.part === 'end' ? 'end' : 'event';
+    checkAnswerClaims(claims, run.close(part));
+    return part;
+  } catch {
+    throw new Refusal('bad_answer', 'An event in the stream was changed, moved or not signed.');
+  }
 }

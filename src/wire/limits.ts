@@ -79,6 +79,8 @@ export const LIMITS = {
   storedBytes: 256 * MIB,
   /** Stream content that may pass before it is added to the session's count. */
   uncountedStreamBytes: MIB,
+  /** Characters of a stream that may come before their signature does. */
+  unsignedStreamLength: 64 * 1024,
   /** Refusals of one agent in one session, after which it may do nothing more there. */
   refusalsPerSession: 1000,
   /** Refusals of one sender that get an audit record in a minute; further ones are only counted. */

@@ -9,7 +9,7 @@ import { coversTag, join, type Label, tierWithin } from '../label.ts';
 import { allowed, refused } from '../outcomes.ts';
 import { wasRevokedSince } from '../revocations.ts';
 import { fitsPermit } from '../scope.ts';
-import { caps } from '../seven/caps.ts';
+import { caps, countRefusal } from '../seven/caps.ts';
 import type { Calling, Delegating, Situation } from '../situation.ts';
 import { Draft } from '../state.ts';
 import {
@@ -115,6 +115,8 @@ function redeem(situation: Appealing, approval: Approval, print: string): Verdic
   const draft = new Draft(situation.state, verdict.writes);
   const left = fingerprint === print ? undefined : { ...approval, opening: undefined };
   putApproval(draft, situation.footing.session.id, id, left, situation.now);
+  // A request that a person has granted was no misstep, and must not lead to the breaker.
+  if (approval.asked && !left) countRefusal(draft, situation.footing.session.id, situation.actor.name, -1);
   return { ...verdict, writes: draft.writes(), approval: id };
 }
 

@@ -123,8 +123,8 @@ export function spend(draft: Draft, situation: Situation): void {
   }));
 }
 
-export function countRefusal(draft: Draft, session: string, agent: string): void {
+export function countRefusal(draft: Draft, session: string, agent: string, change: 1 | -1 = 1): void {
   updateSession(draft, session, ({ refusals }) => ({
-    refusals: { ...refusals, [agent]: (own(refusals, agent) ?? 0) + 1 },
+    refusals: { ...refusals, [agent]: Math.max(0, (own(refusals, agent) ?? 0) + change) },
   }));
 }
