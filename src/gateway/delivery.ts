@@ -1,8 +1,10 @@
 import type { AuditRecord } from '../protocols/admin.ts';
-import type { Allow, Answer, Call, Delegate, Follow, Source, Verdict } from '../rules/action.ts';
+import type { Allow, Answer, Call, Delegate, Follow, Source, Verdict, Withhold } from '../rules/action.ts';
 import { decide } from '../rules/decide.ts';
 import { factsOf } from '../rules/facts.ts';
 import { UNSTAINED } from '../rules/label.ts';
+import type { Policy } from '../rules/policy/policy.ts';
+import { writeReference } from '../rules/reference.ts';
 import { rulingOn } from '../rules/ruling.ts';
 import { Draft, type Key, ROOT_GRANT, type State } from '../rules/state.ts';
 import { MAY_HAVE_ACTED } from '../transport/http-client.ts';
@@ -137,4 +139,18 @@ function outcomeOf(verdict: Verdict, end: Returning['end']): Pick<AuditRecord, '
   // The action has had its effect even where its answer is refused, so the record does not say `refused`.
   if (verdict.outcome !== 'allow') return { outcome: 'withheld', code: verdict.refusal.code };
   return { outcome: end ? 'completed' : 'allowed' };
+}
+
+export function hasContract(policy: Policy, { caller, source }: Delivery): boolean {
+  const reader = policy.agents.get(caller.actor.name);
+  return (
+    ('tool' in source ? reader?.results.get(source.tool) : reader?.calls.get(source.agent)?.returns) !==
+    undefined
+  );
+}
+
+export function noticeOf({ refusal, reference }: Withhold): string {
+  const notice = `Firebreak withheld the answer (${refusal.code}). ${refusal.reason}`;
+  if (reference === undefined) return notice;
+  return `${notice} To pass it on unread, put this reference where its text should go: ${writeReference(reference)}`;
 }

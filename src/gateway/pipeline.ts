@@ -1,18 +1,8 @@
 import type { Content, Shown } from '../protocols/content.ts';
-import type {
-  Action,
-  Actor,
-  Allow,
-  Answer,
-  Call,
-  Delegate,
-  Follow,
-  Verdict,
-  Withhold,
-} from '../rules/action.ts';
+import type { Action, Actor, Allow, Answer, Call, Delegate, Follow, Verdict } from '../rules/action.ts';
 import { decide } from '../rules/decide.ts';
 import type { Policy } from '../rules/policy/policy.ts';
-import { referencesIn, substitute, writeReference } from '../rules/reference.ts';
+import { referencesIn, substitute } from '../rules/reference.ts';
 import type { Draft, State } from '../rules/state.ts';
 import { BusyMap } from '../wire/busy-map.ts';
 import { GATEWAY } from '../wire/certificate.ts';
@@ -26,7 +16,7 @@ import { actionKey, type Judging, judgeRequest, type Proposal, rowsWanted } from
 import { awaitAnswer } from './approvals/waiting.ts';
 import type { Recorder } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
-import { Delivery, inDoubt, judgeAnswer, type Returning } from './delivery.ts';
+import { Delivery, hasContract, inDoubt, judgeAnswer, noticeOf, type Returning } from './delivery.ts';
 import type { Leases } from './leases.ts';
 import type { Ledger, Outcome } from './ledger.ts';
 import type { Bells } from './mesh/bells.ts';
@@ -356,18 +346,4 @@ function draining(): Refusal {
     'This gateway is shutting down, and nothing was delivered.',
     'Try again shortly.',
   );
-}
-
-function hasContract(policy: Policy, { caller, source }: Delivery): boolean {
-  const reader = policy.agents.get(caller.actor.name);
-  return (
-    ('tool' in source ? reader?.results.get(source.tool) : reader?.calls.get(source.agent)?.returns) !==
-    undefined
-  );
-}
-
-function noticeOf({ refusal, reference }: Withhold): string {
-  const notice = `Firebreak withheld the answer (${refusal.code}). ${refusal.reason}`;
-  if (reference === undefined) return notice;
-  return `${notice} To pass it on unread, put this reference where its text should go: ${writeReference(reference)}`;
 }

@@ -62,7 +62,7 @@ export function findFooting(state: State, actor: Actor, now: number): Footing | 
 const reaches = new WeakMap<Intent, Map<string, Scope>>();
 
 /** The agents and tools that an agent can come to use within an intent, itself or through others. */
-export function reachOf(policy: Policy, intent: Intent, start: Agent): Scope {
+function reachOf(policy: Policy, intent: Intent, start: Agent): Scope {
   const known = reaches.get(intent) ?? new Map<string, Scope>();
   reaches.set(intent, known);
   const cached = known.get(start.name);

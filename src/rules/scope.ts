@@ -99,7 +99,7 @@ function fitsMatcher(matcher: Matcher, value: Json | undefined, params: Params, 
   );
 }
 
-export function describeConstraint(constraint: Constraint): string {
+function describeConstraint(constraint: Constraint): string {
   if (typeof constraint === 'string') return constraint;
   const describe = (matcher: Matcher): string => {
     if ('pattern' in matcher) return matcher.pattern;

@@ -102,7 +102,7 @@ export function noSuchTask(): Refusal {
   return new Refusal('task_not_found', 'Task not found.');
 }
 
-export function badReference(): Refusal {
+function badReference(): Refusal {
   const remedy = 'Use only references that you were given in this session, exactly as written.';
   return new Refusal('bad_reference', 'A reference is unknown, expired or not yours.', remedy);
 }

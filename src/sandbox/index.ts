@@ -2,7 +2,6 @@ export type { ApprovalReason, NeedsApproval } from './approval.ts';
 export { type CommandVerdict, checkCommand, type ProgramEntry, type ProgramTable } from './check-command.ts';
 export { type ParsedCommand, parseCommandLine } from './command-line.ts';
 export { type Installed, startInstalled } from './installed.ts';
-export { findProgram, PROGRAM_FOLDERS } from './programs.ts';
 export { checkSandbox, type RunOptions, type RunResult, runConfined } from './run.ts';
 export { startConfined } from './start.ts';
 export type { ConfinedProcess, Confinement, Exit, StopCause } from './types.ts';

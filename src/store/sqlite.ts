@@ -52,7 +52,7 @@ const SQL = {
 
 const BUSY_WAIT_MS = 5000;
 const WATCH_INTERVAL_MS = 50;
-export const IN_MEMORY = ':memory:';
+const IN_MEMORY = ':memory:';
 
 export class SqliteStore implements Store {
   readonly #database: Database;

@@ -2,7 +2,7 @@ import { isRefusalCode, REFUSALS, type RefusalCode } from '../../wire/refusal.ts
 import { evidenceOf, type Observation, type Scene } from './scene.ts';
 import type { Run, World } from './world.ts';
 
-export const VERSION_TO_RELEASE = '1.4';
+const VERSION_TO_RELEASE = '1.4';
 
 export interface Worlds {
   readonly direct: World;

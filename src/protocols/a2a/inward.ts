@@ -45,7 +45,7 @@ export function extensionsIn(headers: Headers): string | undefined {
 }
 
 /** A client may name its version in the query instead of the header. */
-export function versionIn({ headers, target }: Pick<Request, 'headers' | 'target'>): Version | undefined {
+function versionIn({ headers, target }: Pick<Request, 'headers' | 'target'>): Version | undefined {
   return versionOf(headers['a2a-version'] ?? VERSION_IN_QUERY.exec(splitA2aTarget(target).query)?.[1]);
 }
 

@@ -108,7 +108,7 @@ export function textOfParts(parts: readonly JsonObject[]): string {
   return parts.map(textOfPart).join('\n');
 }
 
-export function hasDataPart(parts: readonly JsonObject[]): boolean {
+function hasDataPart(parts: readonly JsonObject[]): boolean {
   return parts.some((part) => part.data !== undefined);
 }
 

@@ -32,7 +32,7 @@ const lockFile = z.object({
 export type Lock = z.infer<typeof lockFile>;
 export type PinnedAgent = z.infer<typeof pinnedAgent>;
 
-export const EMPTY_LOCK: Lock = { version: 1, agents: {}, servers: {} };
+const EMPTY_LOCK: Lock = { version: 1, agents: {}, servers: {} };
 
 export function parseLock(text: string | undefined): Lock {
   if (text === undefined) return EMPTY_LOCK;
