@@ -111,7 +111,7 @@ export class Connection {
       NO_ADDRESS,
       revoked,
       rootKey,
-      new BusClient(gateway, ring.party.name),
+      new BusClient(gateway, ring.party.name, { rootKey, revocations: () => revoked.all }),
     );
   }
 

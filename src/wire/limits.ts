@@ -185,6 +185,8 @@ export const LIMITS = {
   busRequests: 10_000,
   /** Bytes of messages that are kept in NATS once they are set aside. */
   busAsideBytes: 64 * MIB,
+  /** Working keys of gateways to which one request over NATS is encrypted. */
+  busGateways: 32,
   /** How soon a lost connection to NATS is tried again. */
   busRetryMs: SECOND,
   /** Events in one trace. */

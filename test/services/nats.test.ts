@@ -7,7 +7,10 @@ import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { Connection } from '../../src/client/connection.ts';
 import { connect } from '../../src/client/index.ts';
 import { brokerAt } from '../../src/transport/nats/broker.ts';
+import { BusClient } from '../../src/transport/nats/bus-client.ts';
+import { ClientEncryption } from '../../src/transport/nats/encryption.ts';
 import { writeFrame } from '../../src/transport/nats/frames.ts';
+import { systemEnvironment } from '../../src/wire/environment.ts';
 import { authorityIn } from '../support/certificates.ts';
 import { startNats } from '../support/nats.ts';
 import { freeAddress, REPOSITORY, TestProject } from '../support/project.ts';
@@ -15,12 +18,18 @@ import { freeAddress, REPOSITORY, TestProject } from '../support/project.ts';
 const POLICY = `
 version: 1
 principals:
-  ops: { opens: [plan] }
+  ops: { opens: [plan, private], clearance: { tier: secret } }
 agents:
-  lead: { trust: high, memory: session, calls: [courier], board: { reads: [notes/], writes: [notes/] } }
-  courier: { trust: high, memory: session }
+  lead:
+    trust: high
+    memory: session
+    clearance: { tier: secret }
+    calls: [courier]
+    board: { reads: [notes/, handoffs/], writes: [notes/] }
+  courier: { trust: high, memory: session, clearance: { tier: secret } }
 intents:
   plan: { input: { trust: high, tier: internal }, lead: lead, agents: [courier] }
+  private: { input: { trust: high, tier: confidential }, lead: lead, agents: [courier] }
 `;
 
 const PASSWORD = 'password-of-this-test';
@@ -57,8 +66,14 @@ async function plain(user) {
   return client;
 }
 
-async function open() {
-  return lead.session((await ops.openSession('plan')).id).mesh;
+async function raw(as) {
+  const connection = await Connection.open({ as, home: project.home });
+  project.defer(() => connection.close());
+  return connection;
+}
+
+async function open(intent = 'plan') {
+  return lead.session((await ops.openSession(intent)).id).mesh;
 }
 
 beforeAll(async () => {
@@ -95,12 +110,11 @@ test('mail and the blackboard work over NATS, and only the gateway can nudge, on
   const mesh = await open();
   const first = await mesh.send('courier', 'fetch', { kind: 'work' });
 
-  const agent = await Connection.open({ as: 'lead', home: project.home });
-  project.defer(() => agent.close());
+  const agent = await raw('lead');
   const nudge = { method: 'POST', target: '/nudge', headers: {}, body: Buffer.alloc(0) };
   const headers = await agent.channel.sign('courier', nudge, { action: 'by-an-agent' });
   for await (const { data } of overheard) {
-    for (const each of [data, 'wake up', writeFrame({ id: 'a', target: '/nudge', headers }, nudge.body)])
+    for (const each of [data, 'wake up', writeFrame({ target: '/nudge', headers }, nudge.body)])
       operator.publish('firebreak.to.courier.nudge', each);
   }
   await operator.flush();
@@ -119,6 +133,56 @@ test('mail and the blackboard work over NATS, and only the gateway can nudge, on
   await expect((await overNats('ops')).openSession('plan')).rejects.toMatchObject({ code: 'not_permitted' });
 }, 60_000);
 
+test('the broker can read nothing of what it carries', async () => {
+  const operator = await plain('operator');
+  const heard = [];
+  operator.subscribe('firebreak.>', { callback: (_, { data }) => heard.push(Buffer.from(data).toString()) });
+  await operator.flush();
+  const [session, open] = [await ops.openSession('private'), await ops.openSession('plan')];
+  // A new process, so that its first request is heard too.
+  const stranger = await overNats('lead');
+  const { mesh } = stranger.session(session.id);
+  await mesh.write('notes/merger', 'merger');
+  expect((await mesh.read('notes/merger')).value).toBe('merger');
+  await mesh.handOff({ task: session.id, state: 'complete', content: 'merger' });
+  expect((await mesh.accept(session.id)).content).toBe('merger');
+  await stranger.session(open.id).mesh.send('courier', 'merger');
+  const mail = await courier.inbox.receive();
+  expect(mail.body).toBe('merger');
+  await mail.acknowledge();
+  await mesh.stop();
+  await operator.flush();
+
+  const decoded = (text) => (text.match(/[\w-]{16,}/g) ?? []).map((each) => Buffer.from(each, 'base64url'));
+  expect(heard.length).toBeGreaterThan(16);
+  const all = heard.flatMap((text) => [text, ...decoded(text)]).join();
+  for (const secret of ['merger', '/mesh/', session.id, open.id]) expect(all).not.toContain(secret);
+  expect(all).toContain('agreementKey');
+}, 60_000);
+
+test("a request is encrypted to no key but a gateway's that is in date and not revoked", async () => {
+  const certified = async (as) => (await raw(as)).channel.ring.certified;
+  const [ofGateway, ofAgent] = [await certified('gateway'), await certified('courier')];
+  const sealedTo = ({ chain }, { now = Date.now(), ...trust } = {}) => {
+    const encryption = new ClientEncryption(
+      { rootKey: ofGateway.rootKey, revocations: () => undefined, ...trust },
+      { ...systemEnvironment, now: () => now },
+    );
+    const send = () => encryption.encrypt('a', Buffer.from('merger'));
+    try {
+      send().readAnswer(writeFrame({ chain }, Buffer.alloc(0)));
+    } catch (error) {
+      expect(error.code).toBe('bad_certificate');
+    }
+    return Object.keys(JSON.parse(send().frame.toString().split('\n')[0]).seals);
+  };
+  expect(sealedTo(ofGateway)).toEqual([ofGateway.keyId]);
+  expect(sealedTo(ofAgent)).toEqual([]);
+  expect(sealedTo(ofGateway, { rootKey: ofAgent.publicKey })).toEqual([]);
+  expect(sealedTo(ofGateway, { now: ofGateway.notAfter })).toEqual([]);
+  expect(sealedTo(ofGateway, { revocations: () => ({ [ofGateway.lineage[0]]: {} }) })).toEqual([]);
+});
+
 test('the generated permissions keep a participant to its own subjects', async () => {
   const outsider = await plain('courier');
   outsider.subscribe('firebreak.to.lead.>', { callback: () => undefined });
@@ -136,8 +200,11 @@ test('what is malformed, unsigned, changed or sent again delivers nothing, and b
   await mesh.send('courier', 'once');
   let sent: Buffer;
   for await (const { data } of overheard) sent = Buffer.from(data);
-  const unsigned = writeFrame({ id: 'a', target: '/mesh/mail', headers: {} }, Buffer.from('{}'));
-  for (const each of ['{', unsigned, Buffer.concat([sent, Buffer.from(' ')]), sent])
+  const { rootKey } = await raw('lead');
+  const keyless = new BusClient(address, 'lead', { rootKey, revocations: () => undefined });
+  project.defer(() => keyless.close());
+  await keyless.send({}, { target: '/mesh/mail', headers: {}, body: Buffer.from('{}') });
+  for (const each of ['{', Buffer.concat([sent, Buffer.from(' ')]), sent])
     operator.publish('firebreak.request.lead', each);
   await operator.flush();
   await mesh.send('courier', 'behind');
@@ -171,6 +238,8 @@ test('a stop passes the queue, and a queued request outlasts the gateway', async
   const writing = mesh.write('notes/later', 1);
   gateway = await project.start('serve', '--nats', address);
   expect(await writing).toBe(1);
+  // The new gateway did not know the sender's key at first, which is nothing against the request.
+  expect((await project.run('audit', 'log', '--json')).stdout).not.toContain('unknown_key');
 }, 90_000);
 
 test.each([false, true])(

@@ -5,6 +5,7 @@ import { Cancellation } from '../../transport/cancellation.ts';
 import { Channel, REFUSAL_HEADER } from '../../transport/channel.ts';
 import { EMPTY_BODY, type WholeResponse } from '../../transport/message.ts';
 import { brokerAt, connectTo, fits } from '../../transport/nats/broker.ts';
+import { GatewayEncryption } from '../../transport/nats/encryption.ts';
 import { readRequestFrame, writeFrame } from '../../transport/nats/frames.ts';
 import { ACKNOWLEDGE_MS, provideStreams } from '../../transport/nats/streams.ts';
 import { isAboutStop, isCarried, subjects } from '../../transport/nats/subjects.ts';
@@ -13,13 +14,20 @@ import { LIMITS } from '../../wire/limits.ts';
 import { asRefusal, isRefusalCode, Refusal, type RefusalCode } from '../../wire/refusal.ts';
 import type { Gateway } from '../gateway.ts';
 
-/** These say nothing against the message. */
-const BLAMELESS: readonly RefusalCode[] = ['ed25519_required', 'store_unavailable', 'overloaded'];
+/** These say nothing against the message. After the first two, an honest sender signs it anew. */
+const BLAMELESS: readonly RefusalCode[] = [
+  'unknown_key',
+  'ed25519_required',
+  'upstream_unreachable',
+  'store_unavailable',
+  'overloaded',
+];
 
 /** The mesh door over NATS. A frame is handled as an HTTP request is, so the broker can add nothing to it. */
 export class Bus {
   readonly #underWay = new Set<Cancellation>();
   readonly #channel: Channel;
+  readonly #encryption: GatewayEncryption;
   #messages: ConsumerMessages | undefined;
 
   private constructor(
@@ -27,6 +35,7 @@ export class Bus {
     private readonly gateway: Gateway,
   ) {
     const { ring, pipeline } = gateway.services;
+    this.#encryption = new GatewayEncryption(ring, pipeline.environment);
     this.#channel = new Channel(
       ring,
       () => Promise.reject(new Error('A nudge has no answer.')),
@@ -112,18 +121,21 @@ export class Bus {
     const cancellation = new Cancellation();
     this.#underWay.add(cancellation);
     try {
-      const request = readRequestFrame(message.data);
+      const incoming = await this.#encryption.decrypt(message.data);
+      const answerSubject = subjects.answer(senderOf(message), incoming.id);
+      if ('introduction' in incoming) return this.#publish(answerSubject, incoming.introduction);
+      const request = readRequestFrame(incoming.request);
       if (!isOffered(request.target)) throw new Refusal('not_found', 'NATS does not carry this route.');
       // No route of the mesh streams.
       const response = (await gateway.handle(request, cancellation)) as WholeResponse;
       const frameOf = ({ status, headers, body }: WholeResponse): Buffer =>
-        writeFrame({ status, headers }, body);
+        incoming.encryptAnswer(writeFrame({ status, headers }, body));
       let frame = frameOf(response);
       if (!fits(connection, frame))
         frame = frameOf(
           gateway.refuse(new Refusal('too_large', 'The answer is more than NATS takes.'), request),
         );
-      this.#publish(subjects.answer(senderOf(message), request.id), frame);
+      this.#publish(answerSubject, frame);
       const code = response.headers[REFUSAL_HEADER];
       if (isRefusalCode(code) && !BLAMELESS.includes(code)) await this.#setAside(message, code);
     } catch (error) {
@@ -141,10 +153,7 @@ export class Bus {
   async #nudge(to: string, item: string): Promise<void> {
     const nudge = { method: 'POST', target: '/nudge', headers: {}, body: EMPTY_BODY };
     const headers = await this.#channel.sign(to, nudge, { action: item });
-    this.#publish(
-      subjects.to(to, 'nudge'),
-      writeFrame({ id: item, target: nudge.target, headers }, nudge.body),
-    );
+    this.#publish(subjects.to(to, 'nudge'), writeFrame({ target: nudge.target, headers }, nudge.body));
   }
 
   #publish(subject: string, data: Uint8Array): void {

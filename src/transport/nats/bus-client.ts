@@ -2,11 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { jetstream } from '@nats-io/jetstream';
 import type { NatsConnection, Subscription } from '@nats-io/transport-node';
 import type { Request } from '../../wire/envelope.ts';
+import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import type { Cancellation } from '../cancellation.ts';
 import { MAY_HAVE_ACTED } from '../http-client.ts';
 import type { Send, WholeResponse } from '../message.ts';
 import { type Broker, brokerAt, connectTo, fits } from './broker.ts';
+import { ClientEncryption, type GatewayTrust } from './encryption.ts';
 import { readAnswerFrame, readRequestFrame, writeFrame } from './frames.ts';
 import { isAboutStop, isCarried, subjects } from './subjects.ts';
 
@@ -15,9 +18,10 @@ const ANSWER_MS = 2 * LIMITS.envelopeAgeMs;
 
 const inDoubt = (reason: string): Refusal => new Refusal('upstream_failed', reason, MAY_HAVE_ACTED);
 
-/** Carries one party's requests to the gateway over NATS. It checks nothing: the signed channel above it does. */
+/** Carries one party's requests to the gateway over NATS, encrypted. The signed channel above it checks who answers. */
 export class BusClient {
   readonly #broker: Broker;
+  readonly #encryption: ClientEncryption;
   /** Tells this process's answers from those of the party's other processes. */
   readonly #process = randomUUID();
   readonly #waiting = new Map<string, (outcome: Uint8Array | Refusal) => void>();
@@ -28,7 +32,9 @@ export class BusClient {
   constructor(
     addresses: string,
     private readonly name: string,
+    trust: GatewayTrust,
   ) {
+    this.#encryption = new ClientEncryption(trust, systemEnvironment);
     this.#broker = brokerAt(addresses);
   }
 
@@ -39,12 +45,47 @@ export class BusClient {
         'NATS carries the mesh and stops only.',
         "Use the gateway's HTTP address.",
       );
+    const request = writeFrame({ target, headers }, body);
+    // An introduction is unsigned and may be a lie. The envelope stays the same, so it is admitted at most once.
+    for (let met = 0; met <= LIMITS.busGateways; met += 1) {
+      this.#sent += 1;
+      const id = `${this.#process}.${this.#sent}`;
+      const { frame, readAnswer } = this.#encryption.encrypt(id, request);
+      const outcome = await this.#exchange(id, target, frame, cancellation);
+      try {
+        const answer = readAnswer(outcome);
+        if (answer) return readAnswerFrame(answer);
+      } catch {
+        break;
+      }
+    }
+    throw new Refusal('bad_answer', "What came back over NATS is not a gateway's answer.", MAY_HAVE_ACTED);
+  };
+
+  /** Gives whatever is published as a nudge to this party, unverified. */
+  async hear(listener: (read: () => Request) => void): Promise<Subscription> {
+    const connection = await this.#connect();
+    const subscription = connection.subscribe(subjects.to(this.name, 'nudge'), {
+      callback: (error, { data }) => void (error || listener(() => readRequestFrame(data))),
+    });
+    await connection.flush();
+    return subscription;
+  }
+
+  async close(): Promise<void> {
+    await (await this.#connection?.catch(() => undefined))?.close();
+    this.#failAll();
+  }
+
+  async #exchange(
+    id: string,
+    target: string,
+    frame: Buffer,
+    cancellation?: Cancellation,
+  ): Promise<Uint8Array> {
     const connection = await this.#connect();
     if (this.#isDown)
       throw new Refusal('upstream_unreachable', 'NATS cannot be reached.', 'Try again shortly.');
-    this.#sent += 1;
-    const id = `${this.#process}.${this.#sent}`;
-    const frame = writeFrame({ id, target, headers }, body);
     if (!fits(connection, frame))
       throw new Refusal('too_large', 'This is more than the NATS server takes.', 'Raise its `max_payload`.');
 
@@ -63,26 +104,7 @@ export class BusClient {
     });
     this.#waiting.delete(id);
     if (outcome instanceof Refusal) throw outcome;
-    try {
-      return readAnswerFrame(outcome);
-    } catch {
-      throw new Refusal('bad_answer', 'What came back over NATS is not an answer.', MAY_HAVE_ACTED);
-    }
-  };
-
-  /** Gives whatever is published as a nudge to this party, unverified. */
-  async hear(listener: (read: () => Request) => void): Promise<Subscription> {
-    const connection = await this.#connect();
-    const subscription = connection.subscribe(subjects.to(this.name, 'nudge'), {
-      callback: (error, { data }) => void (error || listener(() => readRequestFrame(data))),
-    });
-    await connection.flush();
-    return subscription;
-  }
-
-  async close(): Promise<void> {
-    await (await this.#connection?.catch(() => undefined))?.close();
-    this.#failAll();
+    return outcome;
   }
 
   async #publish(connection: NatsConnection, target: string, frame: Buffer): Promise<void> {

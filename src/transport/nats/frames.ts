@@ -7,19 +7,14 @@ import type { WholeResponse } from '../message.ts';
 /** A frame is one line of JSON and then the body. The envelope inside signs it, just as over HTTP. */
 
 const headers = z.record(z.string(), z.string());
-/** The id becomes the end of the answer's subject. */
-const requestHead = z.object({
-  id: z.string().regex(/^[\w-]{1,64}(\.\d{1,16})?$/),
-  target: z.string(),
-  headers,
-});
+const requestHead = z.object({ target: z.string(), headers });
 const answerHead = z.object({ status: z.int(), headers });
 
 export function writeFrame(head: object, body: Buffer): Buffer {
   return Buffer.concat([Buffer.from(`${JSON.stringify(head)}\n`), body]);
 }
 
-function readFrame<T>(data: Uint8Array, schema: z.ZodType<T>): T & { body: Buffer } {
+export function readFrame<T>(data: Uint8Array, schema: z.ZodType<T>): T & { body: Buffer } {
   const frame = Buffer.from(data.buffer, data.byteOffset, data.byteLength);
   const end = frame.indexOf('\n');
   const head = schema.safeParse(end === -1 ? undefined : parseJson(frame.subarray(0, end)));
@@ -27,7 +22,7 @@ function readFrame<T>(data: Uint8Array, schema: z.ZodType<T>): T & { body: Buffe
   return { ...head.data, body: frame.subarray(end + 1) };
 }
 
-export function readRequestFrame(data: Uint8Array): Request & { readonly id: string } {
+export function readRequestFrame(data: Uint8Array): Request {
   return { ...readFrame(data, requestHead), method: 'POST' };
 }
 
