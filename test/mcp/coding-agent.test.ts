@@ -70,6 +70,17 @@ describe('from a configuration to a guarded agent', () => {
     await client.listResources();
     await call(client, 'files__write_file', { path: 'notes.md', content: 'clean' });
     expect(await hook('Write', { file_path: project.path('notes.md'), content: '' })).toBe('');
+    // What the file server answered is internal, and may not go to an unknown server unasked.
+    const { id } = await project.json('session', 'list').then(([session]) => session);
+    const asked = [
+      '--agent',
+      'coder',
+      '--target',
+      'my-tools.process',
+      '--label',
+      'low,internal,from:my-tools',
+    ];
+    await project.json('approve', '--session', id, ...asked, '--args', '{}');
     expect(JSON.parse(await call(client, 'my-tools__process')).env.API_TOKEN).toBe(TOKEN);
 
     // That server is not trusted, and the agent has now read its answer.

@@ -15,7 +15,6 @@ export interface Draft {
 
 const FROM_ANYONE = { trust: 'low', minCallerTrust: 'low' };
 const LOCAL = { trust: 'medium', tier: 'internal' };
-const UNKNOWN = { ...FROM_ANYONE, tier: 'internal' };
 
 /** By what the command or address looks like: the settings, and what to tell of them. */
 const KNOWN: readonly [RegExp, object, string?][] = [
@@ -35,7 +34,12 @@ const KNOWN: readonly [RegExp, object, string?][] = [
   ],
 ];
 const UNKNOWN_NOTE =
-  'it has no preset, so its answers count as low trust and it may be sent internal data; check `trust` and `tier`, and name its `operations`';
+  'it has no preset, so its answers count as low trust, and data passes between it and others only by approval; name its `operations`, and if your files may go there, set `tier: internal`';
+
+/** It may be a public forum or a private database, so nothing goes to it, and its own data goes nowhere else. */
+function compartmentOf(name: string): object {
+  return { ...FROM_ANYONE, tier: 'public', tags: [`from:${name}`] };
+}
 
 const HOOK_SERVER = {
   hook: 'claude-code',
@@ -186,7 +190,7 @@ export function draftPolicy(config: ClientConfig, hasHook: boolean): Draft {
     const isContained =
       /\b(docker|podman)$/.test(server.command ?? '') && /filesystem|git\b|playwright/.test(looks);
     const known = isContained ? undefined : KNOWN.find(([pattern]) => pattern.test(looks));
-    const [, settings, review] = known ?? [undefined, UNKNOWN, UNKNOWN_NOTE];
+    const [, settings, review] = known ?? [undefined, compartmentOf(name), UNKNOWN_NOTE];
     servers[name] = { ...endpointOf(name, server, values), ...settings };
     if (review) reviews.set(name, review);
     if (server.cwd ?? server.envFile)
@@ -200,10 +204,12 @@ export function draftPolicy(config: ClientConfig, hasHook: boolean): Draft {
 
 function write(servers: Record<string, object>, reviews: ReadonlyMap<string, string>): string {
   const uses = Object.keys(servers).map((name) => `${name}.*`);
+  const hasTags = Object.values(servers).some((server) => 'tags' in server);
+  const clearance = hasTags ? { tier: 'internal', tags: ['from:*'] } : undefined;
   const policy = {
     version: 1,
-    principals: { me: { opens: [DRAFT.intent], approves: true } },
-    agents: { [DRAFT.agent]: { trust: 'medium', minInputTrust: 'low', uses } },
+    principals: { me: { opens: [DRAFT.intent], approves: true, clearance } },
+    agents: { [DRAFT.agent]: { trust: 'medium', minInputTrust: 'low', clearance, uses } },
     servers,
     intents: {
       [DRAFT.intent]: {

@@ -53,13 +53,16 @@ export async function initFrom(from: string, options: CommonOptions): Promise<vo
     ? { hooks: { SessionStart: run, PreToolUse: run, PostToolUse: run } }
     : undefined;
 
+  const covered = hooks
+    ? [counted(servers.length - 1, 'server'), "Claude Code's own tools"]
+    : [counted(servers.length, 'server')];
   const moved = Object.keys(variables);
   printResult(
     options,
     { policy: policyPath, home: home.folder, created, servers, moved, notes, entry, hooks },
     () =>
       [
-        `Wrote a policy for ${counted(servers.length, 'server')} to ${policyPath}.`,
+        `Wrote a policy for ${covered.join(' and ')} to ${policyPath}.`,
         ...(moved.length > 0
           ? [`Copied ${moved.join(', ')} to ${home.vault.place}, where only the gateway reads them.`]
           : []),
