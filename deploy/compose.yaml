@@ -6,7 +6,8 @@ services:
     build: { context: .., dockerfile: deploy/Dockerfile }
     command: [serve, --host=0.0.0.0, --port=7400, --behind-proxy, "--public-url=http://127.0.0.1:7400"]
     environment:
-      FIREBREAK_STORE: postgres://firebreak@postgres/firebreak
+      # Only these two containers are on the store's network.
+      FIREBREAK_STORE: postgres://firebreak@postgres/firebreak?sslmode=disable
       PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for PostgreSQL}
     user: ${FIREBREAK_USER:?the uid:gid that owns the keys}
     read_only: true

@@ -142,6 +142,7 @@ export class Gateway implements Service {
     if (source) {
       const edition = pipeline.policies.compile(source);
       checkVariables(edition.policy, variables);
+      if (pipeline.leases) await pipeline.policies.refuseIfReplaced(edition);
       await pipeline.install(edition);
     } else await pipeline.policies.refresh();
     await this.services.keyStatus.refresh();

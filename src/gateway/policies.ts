@@ -43,6 +43,17 @@ export class Policies {
     return [write(rows.policy, version), write(rows.policySource(version), source)];
   }
 
+  /** Among several gateways, one that restarts with a forgotten copy would undo an `apply` for all of them. */
+  async refuseIfReplaced({ version }: Edition): Promise<void> {
+    const inForce = await this.ledger.fetch(rows.policy);
+    if (inForce === version || !(await this.ledger.fetch(rows.policySource(version)))) return;
+    throw new Refusal(
+      'bad_policy',
+      `This copy of the policy (${version}) has been replaced in the store, by ${inForce}.`,
+      'Bring this copy up to date. To go back to it, run `firebreak apply`, or change it: a comment will do.',
+    );
+  }
+
   adopt(edition: Edition): void {
     this.#current = edition;
     for (const listener of this.#listeners) listener(edition.policy);

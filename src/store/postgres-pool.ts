@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { LIMITS } from '../wire/limits.ts';
+import { isLoopback } from '../wire/loopback.ts';
 import { Refusal } from '../wire/refusal.ts';
 
 const CONNECTIONS = 8;
@@ -33,8 +34,9 @@ export function connectTo(location: string): Database {
   }
   const settings = Object.entries({ ...SETTINGS, search_path: schema });
   const flags = settings.map(([name, value]) => `-c ${name}=${value}`);
-  const options = [url.searchParams.get('options') ?? '', ...flags].join(' ');
+  const options = [url.searchParams.get('options') ?? process.env.PGOPTIONS ?? '', ...flags].join(' ');
   url.searchParams.delete('options');
+  if (needsTlsByDefault(url)) url.searchParams.set('sslmode', 'verify-full');
 
   const types = new pg.TypeOverrides();
   // Versions and positions stay below 2^53.
@@ -51,6 +53,14 @@ export function connectTo(location: string): Database {
   // A broken connection fails the query that uses it, and that is where it is reported.
   pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
   return { pool, schema };
+}
+
+/** Unasked, `pg` speaks in the clear, and whoever is on the path could then undo a halt or bring back a nonce. */
+function needsTlsByDefault({ searchParams, hostname }: URL): boolean {
+  if (searchParams.has('sslmode') || searchParams.has('ssl') || process.env.PGSSLMODE) return false;
+  const host = searchParams.get('host') || hostname || process.env.PGHOST || 'localhost';
+  const isSocket = /^(\/|%2f)/i.test(host);
+  return !isSocket && !isLoopback(host);
 }
 
 /** A connection whose work has failed is closed, which also ends its transaction. */

@@ -47,6 +47,12 @@ const MIGRATIONS = [
 
 /** Gateways that start together wait for each other at the lock, and all but the first find nothing to do. */
 export async function migrate(client: pg.ClientBase, schema: string): Promise<void> {
+  // In another encoding, one record with a character that it lacks would fail every action in its group.
+  const [{ server_encoding: encoding }] = (await client.query('SHOW server_encoding')).rows;
+  if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII') {
+    const remedy = "Create one with ENCODING 'UTF8' TEMPLATE template0.";
+    throw new Refusal('store_unavailable', `The database's encoding is ${encoding}.`, remedy);
+  }
   await client.query('BEGIN');
   await client.query('SELECT pg_advisory_xact_lock(hashtext($1))', [`firebreak ${schema}`]);
   // Not by IF NOT EXISTS, which needs the right to create a schema even where it is there.

@@ -54,7 +54,14 @@ export class PostgresStore implements Store {
       if (error instanceof Refusal) throw error;
       // The address is not repeated, since it may hold a password.
       const { message, code } = error as NodeJS.ErrnoException;
-      throw new Refusal('store_unavailable', `The PostgreSQL store cannot be opened: ${message || code}.`);
+      const remedy = /SSL|certificate/.test(message)
+        ? 'Name a private authority with ?sslrootcert=FILE; or, on a network that you trust, add ?sslmode=disable.'
+        : undefined;
+      throw new Refusal(
+        'store_unavailable',
+        `The PostgreSQL store cannot be opened: ${message || code}.`,
+        remedy,
+      );
     }
     return new PostgresStore(database);
   }

@@ -89,3 +89,33 @@ test('a SQLite store moves whole, and cannot be served afterwards', async () => 
   expect((await rig.admin('GET', `/admin/sessions/${rig.session}`)).used.changes).toBe(21);
   expect((await project.json('audit', 'verify')).ok).toBe(true);
 });
+
+test('a database that could not hold every record is refused', async () => {
+  await postgres.query("CREATE DATABASE narrow ENCODING 'LATIN1' TEMPLATE template0");
+  await expect(openStore(postgres.url.replace(/postgres$/, 'narrow'))).rejects.toThrow('encoding is LATIN1');
+});
+
+test('a server without TLS is refused where TLS is asked for, with the cure', async () => {
+  await expect(openStore(`${postgres.newStore()}&sslmode=verify-full`)).rejects.toThrow('sslmode=disable');
+});
+
+test('a gateway that restarts with a replaced policy does not bring it back', async () => {
+  const project = new TestProject();
+  onTestFinished(() => project.close());
+  project.env.FIREBREAK_STORE = postgres.newStore();
+  const policy = (opens) => `version: 1
+principals: { me: { opens: [${opens}] } }
+agents: { lead: { trust: low } }
+intents: { work: { input: { trust: high, tier: public }, lead: lead } }
+`;
+  await project.init(policy('work'));
+  await project.start('serve');
+  project.write('narrow.yaml', policy(''));
+  await project.json('apply', '--policy', 'narrow.yaml');
+  expect((await project.run('serve')).stderr).toContain('has been replaced');
+  expect((await project.run('session', 'open', 'work')).code).toBe(1);
+
+  await project.json('apply');
+  await project.start('serve');
+  expect((await project.run('session', 'open', 'work')).code).toBe(0);
+});
