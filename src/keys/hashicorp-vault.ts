@@ -1,10 +1,11 @@
 import { isObject, type JsonObject } from '../wire/json.ts';
+import { isLoopback } from '../wire/loopback.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Vault } from './vault.ts';
 import { type VaultAnswer, type VaultLogin, VaultSession } from './vault-session.ts';
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const CAS_MISMATCH = 'check-and-set parameter did not match';
+const CAS_REQUIRED = 'check-and-set parameter required';
 const TRANSIT_KEY = /^(?<mount>[\w/-]+)\/(?<key>[\w-]+)$/;
 const DATA_KEY = 'data';
 /** Vault keeps earlier versions of a secret. Of these, none may outlast its replacement. */
@@ -52,8 +53,16 @@ export function hashicorpVault(location: string, options: VaultOptions): Vault {
     };
   }
 
+  /** A mount with `cas_required` takes a write only with the number of the version that it replaces. */
+  async function overwrite(name: string, data: object): Promise<VaultAnswer> {
+    const answer = await ask(name, { data });
+    if (!answer.errors.includes(CAS_REQUIRED)) return answer;
+    const { metadata } = (await ask(name)).data;
+    return ask(name, { data, options: { cas: isObject(metadata) ? metadata.version : 0 } });
+  }
+
   async function replace(name: string, text: string): Promise<void> {
-    const answer = await ask(name, { data: await stored(name, text) });
+    const answer = await overwrite(name, await stored(name, text));
     if (answer.status !== 200) throw failure(name, answer);
     const latest = Number(answer.data.version);
     if (latest === 1 || !SHORT_LIVED.test(name)) return;
@@ -97,7 +106,7 @@ export function hashicorpVault(location: string, options: VaultOptions): Vault {
 function readLocation(location: string): { origin: string; mount: string; prefix: string } {
   const url = URL.canParse(location) ? new URL(location) : undefined;
   const [mount, ...path] = url?.pathname.split('/').filter(Boolean) ?? [];
-  const isPrivate = url?.protocol === 'https:' || (url?.protocol === 'http:' && LOOPBACK.test(url.hostname));
+  const isPrivate = url?.protocol === 'https:' || (url?.protocol === 'http:' && isLoopback(url.hostname));
   if (url && isPrivate && mount && path.length > 0)
     return { origin: url.origin, mount, prefix: path.join('/') };
   throw new Refusal(

@@ -34,6 +34,7 @@ export class Home {
     const { env } = process;
     this.#hashicorp ??= hashicorpVault(this.vaultLocation, {
       token: env.VAULT_TOKEN,
+      namespace: env.VAULT_NAMESPACE,
       role: env.FIREBREAK_VAULT_ROLE,
       authMount: env.FIREBREAK_VAULT_AUTH,
       jwtFile: env.FIREBREAK_VAULT_JWT_FILE,

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject, type JsonObject } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
@@ -5,6 +6,7 @@ import { readIfPresent } from './vault.ts';
 
 export interface VaultLogin {
   readonly token?: string | undefined;
+  readonly namespace?: string | undefined;
   /** Without a token: the role to log in as, with a Kubernetes service account. */
   readonly role?: string | undefined;
   readonly authMount?: string | undefined;
@@ -19,6 +21,9 @@ export interface VaultAnswer {
 }
 
 const TOO_MANY_REQUESTS = 429;
+/** A standby has not caught up with a write, or a quota is used up. Vault has done nothing in either case. */
+const TRY_AGAIN = [412, TOO_MANY_REQUESTS];
+const RETRY_WAITS_MS = [250, 1000, 2000];
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 /** A token for one Vault server, kept alive for as long as this process runs. */
@@ -91,10 +96,23 @@ export class VaultSession {
   }
 
   async #request(path: string, token: string, body?: object): Promise<VaultAnswer> {
+    for (const waitMs of RETRY_WAITS_MS) {
+      const answer = await this.#requestOnce(path, token, body);
+      if (!TRY_AGAIN.includes(answer.status)) return answer;
+      await sleep(waitMs);
+    }
+    return this.#requestOnce(path, token, body);
+  }
+
+  async #requestOnce(path: string, token: string, body?: object): Promise<VaultAnswer> {
+    const { namespace } = this.login;
     try {
       const response = await fetch(`${this.origin}/v1/${path}`, {
         method: body ? 'POST' : 'GET',
-        headers: token ? { 'x-vault-token': token } : {},
+        headers: {
+          ...(token && { 'x-vault-token': token }),
+          ...(namespace && { 'x-vault-namespace': namespace }),
+        },
         body: body ? JSON.stringify(body) : null,
         // The token would go along to wherever a redirect points.
         redirect: 'error',

@@ -36,6 +36,12 @@ test('keys live in Vault alone, and none is made up when it refuses or is down',
     const response = await fetch(`${url}/v1/${path}`, { headers: { 'x-vault-token': 'test' }, ...sending });
     return JSON.parse((await response.text()) || '{}');
   };
+  await api('sys/mounts/strict', { type: 'kv-v2' });
+  await expect.poll(() => api('strict/config', { cas_required: true })).toEqual({});
+  const strict = hashicorpVault(`${url}/strict/team`, { token: 'test' });
+  for (const text of ['one', 'two']) await strict.replace('parties/lead/working', text);
+  expect(await strict.read('parties/lead/working')).toBe('two');
+
   const rules =
     'path "secret/*" { capabilities = ["create", "read", "update"] } path "transit/*" { capabilities = ["update"] }';
   await api('sys/policies/acl/team', { policy: rules });

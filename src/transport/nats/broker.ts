@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import { connect, credsAuthenticator, type NatsConnection } from '@nats-io/transport-node';
 import { LIMITS } from '../../wire/limits.ts';
+import { isLoopback } from '../../wire/loopback.ts';
 import { Refusal } from '../../wire/refusal.ts';
-import { isLoopback, outboundTls } from '../tls.ts';
+import { outboundTls } from '../tls.ts';
 import { subjects } from './subjects.ts';
 
 export interface Broker {

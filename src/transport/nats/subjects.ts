@@ -36,6 +36,8 @@ export function permissionsOf(name: string): Permissions {
       `$JS.API.CONSUMER.*.${REQUEST_STREAM}.>`,
       `$JS.API.CONSUMER.MSG.NEXT.${REQUEST_STREAM}.>`,
       `$JS.ACK.${REQUEST_STREAM}.>`,
+      // The second form of this subject, which newer servers can use, begins with a domain and an account.
+      `$JS.ACK.*.*.${REQUEST_STREAM}.>`,
     ],
     subscribe: [own, subjects.stop('*')],
   };
