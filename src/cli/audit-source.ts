@@ -9,7 +9,7 @@ import { KeyRing } from '../keys/key-ring.ts';
 import type { AuditEntry, AuditRecord } from '../protocols/admin.ts';
 import { refuseIfMoved } from '../store/move.ts';
 import { isPostgres, openStore, storeFiles } from '../store/open.ts';
-import type { LogEntry, Store } from '../store/store.ts';
+import { type LogEntry, type Store, startOfTail } from '../store/store.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import { LIMITS } from '../wire/limits.ts';
@@ -29,7 +29,8 @@ export interface AuditSource {
   checkpoint(): Promise<LogHead>;
   /** How many records a gateway that was killed has left beyond the checkpoint. */
   unsigned(): Promise<number>;
-  entries(): AsyncIterable<AuditEntry>;
+  /** From the whole log, or from its last `tail` records. */
+  entries(tail?: number): AsyncIterable<AuditEntry>;
   /** The first record that no longer fits the facts which were sealed to it. Only the store can tell. */
   firstChanged(): Promise<number | undefined>;
 }
@@ -52,7 +53,7 @@ export async function withAuditSource(
       checkpoint: () => connection.json('GET', '/admin/checkpoint'),
       unsigned: async () => 0,
       firstChanged: async () => undefined,
-      entries: () => allPages(connection, '/admin/audit', query),
+      entries: (tail) => allPages(connection, '/admin/audit', { ...query, tail: tail?.toString() }),
     }),
   );
 }
@@ -84,8 +85,8 @@ export async function fromStore(
           return { ...tree.checkpoint, archived: await ledger.fetch(rows.archived) };
         },
         unsigned: async () => (await store.logSize()) - ((await ledger.fetch(rows.tree))?.size ?? 0),
-        async *entries(): AsyncGenerator<AuditEntry> {
-          for await (const page of pagesOf(store)) {
+        async *entries(tail?: number): AsyncGenerator<AuditEntry> {
+          for await (const page of pagesOf(store, await startOfTail(store, tail))) {
             for (const { position, record } of page) {
               if (session === undefined || (JSON.parse(record) as AuditRecord).session === session)
                 yield { position, record };
@@ -101,8 +102,8 @@ export async function fromStore(
   }
 }
 
-async function* pagesOf(store: Store): AsyncGenerator<readonly LogEntry[]> {
-  for (let page = await store.scanLog(0, LIMITS.pageSize); page.length > 0; ) {
+async function* pagesOf(store: Store, from = 0): AsyncGenerator<readonly LogEntry[]> {
+  for (let page = await store.scanLog(from, LIMITS.pageSize); page.length > 0; ) {
     yield page;
     page = await store.scanLog((page.at(-1)?.position ?? 0) + 1, LIMITS.pageSize);
   }

@@ -8,6 +8,8 @@ export async function execute(): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on('error', () => process.exit());
   try {
+    const early = /^--(policy|gateway|as|json)\b/.exec(process.argv[2] ?? '');
+    if (early) throw new BadUse(`Put ${early[0]} after the command's name.`);
     await program.parseAsync();
   } catch (error) {
     process.exitCode = explain(error);

@@ -1,4 +1,5 @@
-import { isLoopback, TlsFiles } from '../transport/tls.ts';
+import { TlsFiles } from '../transport/tls.ts';
+import { isLoopback } from '../wire/loopback.ts';
 import { BadUse } from './options.ts';
 
 export interface ExposureOptions {

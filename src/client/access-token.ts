@@ -1,5 +1,5 @@
 import type { Send } from '../transport/message.ts';
-import { isLoopback } from '../transport/tls.ts';
+import { isLoopback } from '../wire/loopback.ts';
 
 /** Adds Cloudflare Access's service token, if the environment has one, to requests for the gateway. */
 export function withAccessToken(send: Send): Send {

@@ -92,3 +92,8 @@ export type Expiry =
 export function withPrefix(prefix: string, after?: string): Range {
   return { from: after === undefined ? prefix : `${after} `, to: `${prefix}\x7f` };
 }
+
+/** Where the last `count` records of the log begin; or all of them. */
+export async function startOfTail(store: Pick<Store, 'logSize'>, count: number | undefined): Promise<number> {
+  return count === undefined ? 0 : Math.max(0, (await store.logSize()) - count);
+}

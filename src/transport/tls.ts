@@ -1,4 +1,4 @@
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { Refusal } from '../wire/refusal.ts';
@@ -45,10 +45,19 @@ export class TlsFiles {
     const pems = { cert: read(this.paths.cert), key: read(this.paths.key), ca: read(this.paths.ca) };
     if (JSON.stringify(pems) === JSON.stringify(this.#pems)) return;
     // Node takes an empty file for none, and would then trust every public authority.
-    for (const pem of [pems.cert, pems.ca]) if (pem !== undefined) new X509Certificate(pem);
-    if (pems.key === '') throw new Error('the key is empty');
+    for (const kind of ['cert', 'ca', 'key'] as const) requirePem(kind, pems[kind], this.paths[kind]);
     createSecureContext(pems);
     this.#pems = pems;
+  }
+}
+
+/** OpenSSL's own messages name neither the file nor the cause. */
+function requirePem(kind: keyof Pems, pem: string | undefined, path: string | undefined): void {
+  try {
+    if (pem !== undefined) kind === 'key' ? createPrivateKey(pem) : new X509Certificate(pem);
+  } catch {
+    const wanted = kind === 'key' ? 'private key without a passphrase' : 'certificate';
+    throw new Error(`${path} holds no ${wanted} in PEM, saved as UTF-8 with LF or CRLF line ends`);
   }
 }
 
@@ -57,8 +66,4 @@ export function outboundTls(): TlsFiles | undefined {
   const { FIREBREAK_TLS_CERT: cert, FIREBREAK_TLS_KEY: key, FIREBREAK_TLS_CA: ca } = process.env;
   if (!(cert || key || ca)) return undefined;
   return new TlsFiles({ cert: cert || undefined, key: key || undefined, ca: ca || undefined });
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|(::ffff:)?127(\.\d+){3}|\[::1\]|::1)$/i.test(host);
 }

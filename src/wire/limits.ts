@@ -103,6 +103,8 @@ export const LIMITS = {
   drainMs: 25 * SECOND,
   /** Connecting to an upstream, or reading its card or tool list. */
   connectMs: 10 * SECOND,
+  /** How long `pin` waits for an agent that does not listen yet. */
+  pinWaitMs: 5 * SECOND,
   /** Silence from an upstream that is at work, unless its `timeout` says otherwise. */
   upstreamSilenceMs: 5 * MINUTE,
   /** How long a card or tool list counts as unchanged before it is read again. */

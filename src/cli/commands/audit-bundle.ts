@@ -104,8 +104,12 @@ export async function verify(file: string, options: VerifyOptions): Promise<void
   if (!result.ok) process.exitCode = EXIT.refused;
 }
 
+/** More than a whole checkpoint, whose fields may have been saved in any order. */
+const START_BYTES = 64 * 1024;
+
 async function isBundle(file: string): Promise<boolean> {
-  const start = Buffer.concat(await createReadStream(file, { end: 255 }).toArray());
+  const start = Buffer.concat(await createReadStream(file, { end: START_BYTES }).toArray());
+  if (start.includes(0)) throw new BadUse(`${file} is not UTF-8. Save it as UTF-8.`);
   return !start.includes('"note"');
 }
 

@@ -4,15 +4,23 @@ import { describeLabel } from '../../rules/label.ts';
 import { verifyCheckpoint } from '../../wire/checkpoint.ts';
 import { type ProvenCheckpoint, proveExtension } from '../../wire/consistency.ts';
 import { writeJson } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
 import { verifyLog } from '../../wire/verify-log.ts';
 import { type AuditOptions, withAuditSource } from '../audit-source.ts';
 import { BadUse, EXIT } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { counted, print, printJson, printResult } from '../terminal.ts';
 
-export function log(options: AuditOptions & { readonly last?: number }): Promise<void> {
+interface LogOptions extends AuditOptions {
+  readonly last?: number;
+  readonly refused?: boolean;
+}
+
+export function log(options: LogOptions): Promise<void> {
   return withAuditSource(options, async ({ entries }) => {
-    const chosen = options.last === undefined ? entries() : await lastOf(entries(), options.last);
+    const wanted = (tail?: number): AsyncIterable<AuditEntry> =>
+      options.refused ? refusalsIn(entries(tail)) : entries(tail);
+    const chosen = options.last === undefined ? wanted() : await latest(wanted, options.last, options);
     // The array is printed piece by piece, since a log may be larger than memory.
     let separator = '[';
     for await (const entry of chosen) {
@@ -24,6 +32,21 @@ export function log(options: AuditOptions & { readonly last?: number }): Promise
     }
     if (options.json) print(separator === '[' ? '[]' : ']');
   });
+}
+
+async function* refusalsIn(entries: AsyncIterable<AuditEntry>): AsyncGenerator<AuditEntry> {
+  for await (const entry of entries) if ((JSON.parse(entry.record) as AuditRecord).code) yield entry;
+}
+
+/** The whole log is read only if its end holds too few of those that are wanted. */
+async function latest(
+  wanted: (tail?: number) => AsyncIterable<AuditEntry>,
+  count: number,
+  { refused, session }: LogOptions,
+): Promise<AuditEntry[]> {
+  const isFiltered = refused || session !== undefined;
+  const recent = await lastOf(wanted(isFiltered ? count + LIMITS.pageSize : count), count);
+  return isFiltered && recent.length < count ? lastOf(wanted(), count) : recent;
 }
 
 async function lastOf<T>(items: AsyncIterable<T>, count: number): Promise<T[]> {

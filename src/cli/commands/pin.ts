@@ -27,9 +27,10 @@ export async function pin(options: CommonOptions & { readonly yes?: boolean }): 
   if (!options.json) for (const change of changes) print(describeChange(change));
   for (const { name, refusal } of failures) {
     printError(
-      [`${name} was not read, and keeps its old pins. ${refusal.message}`, ...(logs.get(name) ?? [])].join(
-        '\n  ',
-      ),
+      [
+        `${name} was not read, so its pins stay as they are. ${refusal.message}`,
+        ...(logs.get(name) ?? []),
+      ].join('\n  '),
     );
   }
   const isPinned =
@@ -39,7 +40,7 @@ export async function pin(options: CommonOptions & { readonly yes?: boolean }): 
 
   const isRunning = (await project.home.gateways()).length > 0;
   printResult(options, { pinned: isPinned, changes, failures }, () => {
-    if (changes.length === 0) return 'Nothing has changed.';
+    if (changes.length === 0) return failures.length > 0 ? 'Nothing was pinned.' : 'Nothing has changed.';
     if (!isPinned) return 'Nothing was pinned. To accept what is shown above, run `firebreak pin --yes`.';
     const next = isRunning ? ' Run `firebreak apply` to load them.' : '';
     return `Pinned ${counted(changes.length, 'change')} in ${project.lockPath}.${next}`;

@@ -3,7 +3,7 @@ import { Project } from '../../gateway/project.ts';
 import { type ServeOptions, serve as startGateway } from '../../gateway/serve.ts';
 import { Log } from '../../gateway/watching/log.ts';
 import { LOOPBACK } from '../../transport/http-server.ts';
-import { isLoopback } from '../../transport/tls.ts';
+import { isLoopback } from '../../wire/loopback.ts';
 import { type ExposureOptions, originOf, tlsFor } from '../exposure.ts';
 import { BadUse, type CommonOptions } from '../options.ts';
 import { printResult, untilInterrupted } from '../terminal.ts';

@@ -1,6 +1,6 @@
 import { type SidecarOptions, startSidecar } from '../../client/sidecar/sidecar.ts';
-import { isLoopback } from '../../transport/tls.ts';
 import { isId } from '../../wire/envelope.ts';
+import { isLoopback } from '../../wire/loopback.ts';
 import { actingAs } from '../acting.ts';
 import { type ExposureOptions, tlsFor } from '../exposure.ts';
 import { BadUse, type CommonOptions } from '../options.ts';

@@ -7,6 +7,7 @@ export function addProveCommands(program: Command): void {
   define(audit, 'log', 'print the audit records', 'audit log --session ID')
     .option('--session <id>', "only this session's")
     .option('--last <number>', 'only the last so many', wholeNumber)
+    .option('--refused', 'only what was refused or withheld')
     .addOption(
       new Option('--store <url>', 'read this store directly, and not through a gateway').conflicts('facts'),
     )

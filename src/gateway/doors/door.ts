@@ -22,7 +22,7 @@ import type { Outbox } from '../webhooks/outbox.ts';
 export interface Services {
   readonly pipeline: Pipeline;
   readonly reader: Pick<Ledger, 'fetch' | 'scan'>;
-  readonly log: Pick<Ledger['store'], 'scanLog'>;
+  readonly log: Pick<Ledger['store'], 'scanLog' | 'logSize'>;
   readonly recorder: Pick<Recorder, 'readFacts'>;
   readonly sequencer: Sequencer;
   readonly trails: Trails;

@@ -1,10 +1,10 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { requestListener, type Service, writeWhole } from '../../transport/http-server.ts';
 import { EMPTY_BODY } from '../../transport/message.ts';
-import { isLoopback } from '../../transport/tls.ts';
 import { CHAIN_HEADER, ENVELOPE_HEADER, type Headers, type Request } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import { isLoopback } from '../../wire/loopback.ts';
 import { asRefusal, Refusal } from '../../wire/refusal.ts';
 import { REVOKED_GATEWAYS } from '../../wire/registry.ts';
 import { CALLBACKS } from '../doors/a2a/notification.ts';

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeyRing } from '../../keys/key-ring.ts';
 import type { Lock } from '../../rules/policy/lock.ts';
 import type { Policy } from '../../rules/policy/policy.ts';
@@ -5,6 +6,7 @@ import { Channel, type Trust } from '../../transport/channel.ts';
 import { httpClient } from '../../transport/http-client.ts';
 import { systemEnvironment as environment } from '../../wire/environment.ts';
 import { type JsonObject, own } from '../../wire/json.ts';
+import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { Agents } from './agents.ts';
 import { ToolServers } from './tool-servers.ts';
@@ -26,6 +28,7 @@ export interface Survey {
 }
 
 const LOG_LINES = 10;
+const RETRY_MS = 200;
 
 /** Reads every card and tool list that the policy names. An upstream that cannot be read keeps its old pins. */
 export async function surveyUpstreams(
@@ -76,7 +79,9 @@ export async function surveyUpstreams(
   try {
     const lock: Lock = {
       version: 1,
-      agents: agents ? await readEach(addressed, old.agents, (agent) => agents.survey(agent)) : {},
+      agents: agents
+        ? await readEach(addressed, old.agents, (agent) => onceListening(() => agents.survey(agent)))
+        : {},
       servers: await readEach(
         [...policy.servers.values()].filter(
           (server) => !server.isInProcess && !('builtIn' in server.endpoint),
@@ -91,6 +96,18 @@ export async function surveyUpstreams(
   } finally {
     await servers.closeUnused();
     await close();
+  }
+}
+
+/** A sidecar that was started on the line before `pin` does not listen yet. */
+async function onceListening<T>(read: () => Promise<T>): Promise<T> {
+  for (const deadline = environment.now() + LIMITS.pinWaitMs; ; await sleep(RETRY_MS)) {
+    try {
+      return await read();
+    } catch (error) {
+      const isAway = error instanceof Refusal && error.code === 'upstream_unreachable';
+      if (!isAway || environment.now() >= deadline) throw error;
+    }
   }
 }
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { AuditEntry, AuditRecord, Page } from '../../../protocols/admin.ts';
 import { clears } from '../../../rules/label.ts';
 import type { Principal } from '../../../rules/policy/policy.ts';
-import type { LogEntry } from '../../../store/store.ts';
+import { type LogEntry, startOfTail } from '../../../store/store.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import type { JsonObject } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
@@ -13,13 +13,15 @@ import { id, readInput, runCommand } from './input.ts';
 
 const query = z.strictObject({
   after: z.coerce.number().int().min(0).optional(),
+  /** Begin this many records before the end. */
+  tail: z.coerce.number().int().min(0).optional(),
   session: id.optional(),
   facts: z.stringbool().optional(),
 });
 
 /** The whole log for an admin; one of their own sessions for any principal. */
 export const readLog: Handle = async (visit) => {
-  const { after = -1, session, facts } = readInput(visit, query);
+  const { after, tail, session, facts } = readInput(visit, query);
   const { principal } = await runCommand(visit, {
     kind: 'inspect',
     what: 'audit',
@@ -27,7 +29,8 @@ export const readLog: Handle = async (visit) => {
     isWholeMesh: session === undefined,
   });
   const { services } = visit;
-  const entries = await services.log.scanLog(after + 1, LIMITS.pageSize);
+  const from = after === undefined ? await startOfTail(services.log, tail) : after + 1;
+  const entries = await services.log.scanLog(from, LIMITS.pageSize);
   const items = entries
     .filter(({ record }) => session === undefined || (JSON.parse(record) as AuditRecord).session === session)
     .map((entry) => ({
