@@ -246,25 +246,21 @@ export class Pipeline {
     return contents;
   }
 
+  /** What `decide` would say now. Nothing is admitted or recorded. */
+  preview(actor: Actor, action: Action): Promise<Verdict> {
+    return this.ledger.transact({
+      run: (state) => ({
+        result: decide(this.policies.current.policy, state, actor, action, this.environment.now()),
+      }),
+    });
+  }
+
   /** Breaks off every delivery whose answer could no longer pass, and tells how many there were. */
   async cutStopped(): Promise<number> {
     this.onCutting?.();
     const refusals = await Promise.all(
       this.#underWay.keys().map(async (delivery) => {
-        const verdict = await this.ledger.transact({
-          run: (state) => {
-            const { policy } = this.policies.current;
-            return {
-              result: decide(
-                policy,
-                state,
-                delivery.caller.actor,
-                delivery.silence(),
-                this.environment.now(),
-              ),
-            };
-          },
-        });
+        const verdict = await this.preview(delivery.caller.actor, delivery.silence());
         if (verdict.outcome === 'refuse') delivery.caller.cancellation.cancel(verdict.refusal);
         return verdict.outcome === 'refuse';
       }),

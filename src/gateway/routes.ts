@@ -27,8 +27,9 @@ import type { Handle } from './doors/door.ts';
 import { endMcpSession, listenToMcp, serveMcp } from './doors/mcp/door.ts';
 import { readEntry, writeEntry } from './doors/mesh/board.ts';
 import { acceptHandoff, leaveHandoff, unblock } from './doors/mesh/handoffs.ts';
-import { acknowledge, readHistory, receive, setAside } from './doors/mesh/inbox.ts';
+import { acknowledge, postpone, readHistory, setAside } from './doors/mesh/inbox.ts';
 import { publishKey, readAddress, readTender, sendMail } from './doors/mesh/mail.ts';
+import { receive } from './doors/mesh/receive.ts';
 import { watchStops } from './doors/mesh/stops.ts';
 import { readReceipt, settleTask } from './doors/work.ts';
 
@@ -74,6 +75,7 @@ const ROUTES: readonly Route[] = [
   route('POST /mesh/mail', BOTH, sendMail),
   route('POST /mesh/inbox', AGENTS, receive),
   route('POST /mesh/inbox/acknowledge', AGENTS, acknowledge),
+  route('POST /mesh/inbox/postpone', AGENTS, postpone),
   route('POST /mesh/inbox/set-aside', AGENTS, setAside),
   route('POST /mesh/history', BOTH, readHistory),
   route('POST /mesh/tender', AGENTS, readTender),

@@ -242,7 +242,7 @@ test('hours that pass midnight belong to the day on which they begin', () => {
 
 test('an unchanged agent works on mail through the tools of its sidecar', async () => {
   const { mesh } = await open();
-  const { url } = await project.start('sidecar', '--as', 'strict', '--session', (await open()).session.id);
+  const { url } = await project.start('sidecar', '--as', 'strict');
   const client = new Client({ name: 'plain', version: '1' });
   await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mesh`)));
   project.defer(() => client.close());

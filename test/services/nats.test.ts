@@ -151,7 +151,7 @@ test('the broker can read nothing of what it carries', async () => {
   expect(mail.body).toBe('merger');
   await mail.acknowledge();
   await mesh.stop();
-  await operator.flush();
+  await operator.drain();
 
   const decoded = (text) => (text.match(/[\w-]{16,}/g) ?? []).map((each) => Buffer.from(each, 'base64url'));
   expect(heard.length).toBeGreaterThan(16);

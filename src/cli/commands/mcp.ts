@@ -10,9 +10,12 @@ import { BadUse } from '../options.ts';
 import { report, untilInterrupted } from '../terminal.ts';
 import { tuneForRequests } from '../tune.ts';
 
-export async function mcp(options: Partial<Seat> & { readonly server?: string }): Promise<void> {
+export async function mcp(
+  options: Partial<Seat> & { readonly server?: string; readonly mesh?: boolean },
+): Promise<void> {
   const seat = requireSeat(options);
-  const { server } = options;
+  const { server, mesh: isMesh } = options;
+  if (isMesh && server !== undefined) throw new BadUse('Give --mesh or --server, and not both.');
   if (server !== undefined && !isId(server)) throw new BadUse("--server must be a server's name.");
   const interrupted = untilInterrupted();
 
@@ -31,7 +34,7 @@ export async function mcp(options: Partial<Seat> & { readonly server?: string })
     try {
       const streams = { input: process.stdin, output: process.stdout };
       await Promise.race([
-        serveStdio({ connection, session, server, ...streams, report, revive }),
+        serveStdio({ connection, session, server, isMesh, ...streams, report, revive }),
         interrupted,
       ]);
     } finally {

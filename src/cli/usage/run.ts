@@ -74,6 +74,7 @@ export function addRunCommands(program: Command): void {
     'mcp --as coder --intent work',
   )
     .option('--server <name>', 'only this server, with its names unchanged')
+    .option('--mesh', "the mesh's tools, in place of the servers'")
     .action(async (options) => (await import('../commands/mcp.ts')).mcp(options));
 
   // main.ts starts this one itself, without loading this file.

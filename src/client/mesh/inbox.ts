@@ -26,6 +26,17 @@ export interface Mail extends Letter {
   readonly fetch: typeof fetch;
   /** It comes again until this is called. For work, this ends the task. */
   acknowledge(): Promise<void>;
+  /** Ends the lease: it comes again after this time. */
+  postpone(afterMs: number): Promise<void>;
+}
+
+export interface Receiving {
+  readonly waitMs?: number;
+  readonly leaseMs?: number;
+  /** Only this session's mail. */
+  readonly session?: string | undefined;
+  /** No work but this grant's. */
+  readonly grant?: string | undefined;
 }
 
 export class Inbox {
@@ -34,10 +45,7 @@ export class Inbox {
   constructor(private readonly connection: Connection) {}
 
   /** The oldest mail that is due. What does not verify is never given out, but audited and set aside. */
-  async receive(
-    options: { waitMs?: number; leaseMs?: number } = {},
-    cancellation?: Cancellation,
-  ): Promise<Mail | undefined> {
+  async receive(options: Receiving = {}, cancellation?: Cancellation): Promise<Mail | undefined> {
     const { connection } = this;
     await this.#publishKey();
     for (;;) {
@@ -70,6 +78,8 @@ export class Inbox {
       mesh: new Mesh(connection, authority),
       fetch: signingFetch(connection, () => authority),
       acknowledge: async () => void (await connection.json('POST', '/mesh/inbox/acknowledge', report)),
+      postpone: async (afterMs) =>
+        void (await connection.json('POST', '/mesh/inbox/postpone', { item, afterMs })),
     };
   }
 

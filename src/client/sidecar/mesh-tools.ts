@@ -33,20 +33,25 @@ export class MeshTools {
     const reach: Reach = {
       mesh: new Mesh(this.connection, authority),
       session: authority.session ?? '',
-      receive: (waitMs) => this.#receive(waitMs, cancellation),
+      receive: (waitMs) => this.#receive(waitMs, authority, cancellation),
       acknowledge: (id) => this.#acknowledge(id),
     };
     return jsonResponse(rpcResponse(rpc.id, await answer(rpc, reach)));
   }
 
-  /** Mailed work takes the agent's turn as an A2A task does, so that its calls are made under that grant. */
-  async #receive(waitMs: number, cancellation: Cancellation): Promise<string> {
-    const mail = await this.#inbox.receive({ waitMs }, cancellation);
+  /**
+   * Mailed work takes the agent's turn as an A2A task does, so that its calls are made under that grant.
+   * An agent at work gets no other session's mail, which it could pass on without that mail's label.
+   */
+  async #receive(waitMs: number, authority: Authority, cancellation: Cancellation): Promise<string> {
+    const mail = await this.#inbox.receive(
+      { waitMs, session: authority.session, grant: authority.grant },
+      cancellation,
+    );
     if (!mail) return 'There is no mail.';
-    const { id, session, grant, author, tender } = mail;
+    const { id, tender } = mail;
     if (!this.#held.has(id)) {
-      const work = { session, grant, caller: author, timeoutMs: LIMITS.mailLeaseMs };
-      const endTurn = grant === undefined ? undefined : await this.turns.take(work, cancellation);
+      const endTurn = await this.#turnFor(mail, cancellation);
       const release = (): void => {
         clearTimeout(timer);
         if (this.#held.delete(id)) endTurn?.();
@@ -55,6 +60,17 @@ export class MeshTools {
       this.#held.set(id, { mail, release });
     }
     return `${mail.text}\nid: ${id}${tender ? `\ntender: ${writeJson(tender)}` : ''}`;
+  }
+
+  async #turnFor(mail: Mail, cancellation: Cancellation): Promise<(() => void) | undefined> {
+    const { session, grant, author } = mail;
+    // Other work may have begun while the request waited.
+    const current = this.turns.stamp()?.session ?? session;
+    if (grant === undefined && current === session) return undefined;
+    if (current === session)
+      return this.turns.take({ session, grant, caller: author, timeoutMs: LIMITS.mailLeaseMs }, cancellation);
+    await mail.postpone(0);
+    throw new Refusal('agent_busy', 'You are at work in another session.', 'Finish that first.');
   }
 
   async #acknowledge(id: string): Promise<void> {

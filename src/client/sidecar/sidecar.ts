@@ -47,8 +47,11 @@ export async function startOutbound(options: Omit<SidecarOptions, 'inbound'>): P
   const secret = options.secret ?? systemEnvironment.random(24).toString('base64url');
   const turns = new Turns();
   const traces = new Traces();
-  const authorityOf = ({ headers }: Request): Authority =>
-    turns.stamp() ?? traces.stamp(headers) ?? { session };
+  const authorityOf = ({ headers }: Request): Authority => {
+    const traced = traces.stamp(headers);
+    // A linked agent's turn comes from mail, and says nothing of the tasks that run beside it.
+    return traced?.session === undefined ? (turns.stamp() ?? traced ?? { session }) : traced;
+  };
   const base = (): string => `${outward.url}/${secret}`;
   let loaded: Promise<MeshTools> | undefined;
   const meshTools = (): Promise<MeshTools> => {

@@ -12,12 +12,15 @@ import { writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { asRefusal, Refusal, type Report } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
+import { Turns } from './turns.ts';
 
 export interface StdioOptions {
   readonly connection: Connection;
   session(): Promise<string>;
   /** Default: all, merged. */
   readonly server?: string | undefined;
+  /** Offer the mesh's tools, and no server's. */
+  readonly isMesh?: boolean | undefined;
   readonly input: Readable;
   readonly output: Writable;
   readonly report: Report;
@@ -29,7 +32,7 @@ const REOPEN_MS = 2000;
 
 /** Offers the gateway's MCP door over stdio. Resolves when the input has ended and all is answered. */
 export async function serveStdio(options: StdioOptions): Promise<void> {
-  const bridge = new Bridge(options);
+  const bridge = new Bridge(options, await doorOf(options));
   const underWay = new Set<Promise<void>>();
   readLines(
     options.input,
@@ -49,13 +52,26 @@ export async function serveStdio(options: StdioOptions): Promise<void> {
   await Promise.all(underWay);
 }
 
+type Door = (request: Request, sending: { session: string; cancellation: Cancellation }) => Promise<Response>;
+
+async function doorOf({ connection, isMesh }: StdioOptions): Promise<Door> {
+  if (!isMesh) return (request, sending) => connection.send(request, sending);
+  const turns = new Turns();
+  const tools = new (await import('./mesh-tools.ts')).MeshTools(connection, turns);
+  return (request, { session, cancellation }) =>
+    tools.handle(request, turns.stamp() ?? { session }, cancellation);
+}
+
 class Bridge {
   readonly #cancellations = new Map<string, Cancellation>();
   /** Ends the streams that would otherwise never end. */
   readonly #ending = new Cancellation();
   #mcpSession: string | undefined;
 
-  constructor(private readonly options: StdioOptions) {}
+  constructor(
+    private readonly options: StdioOptions,
+    private readonly door: Door,
+  ) {}
 
   async take(line: Buffer): Promise<void> {
     let message: ReturnType<typeof parseMessage>;
@@ -99,10 +115,10 @@ class Bridge {
 
   /** While the gateway is away or refuses, the stream is only tried again. Calls say what is wrong. */
   async #keepListening(): Promise<void> {
-    const { connection, session } = this.options;
+    const { session } = this.options;
     while (!this.#ending.reason) {
       const cancellation = new Cancellation();
-      const opening = connection.send(this.#request('GET', EMPTY_BODY), {
+      const opening = this.door(this.#request('GET', EMPTY_BODY), {
         session: await session(),
         cancellation,
       });
@@ -119,11 +135,11 @@ class Bridge {
     method: string,
     body: Buffer,
     headers?: Headers,
-    cancellation?: Cancellation,
+    cancellation: Cancellation = new Cancellation(),
   ): Promise<Response> {
-    const { connection, session, revive } = this.options;
+    const { session, revive } = this.options;
     const attempt = async (): Promise<Response> =>
-      connection.send(this.#request(method, body, headers), { session: await session(), cancellation });
+      this.door(this.#request(method, body, headers), { session: await session(), cancellation });
     return attempt().catch(async (error) => {
       if (!(error instanceof Refusal) || error.code !== 'upstream_unreachable') throw error;
       await revive();

@@ -4,6 +4,7 @@ import { discard } from '../../transport/message.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal, type Report } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
+import type { Work } from '../inbound/work.ts';
 import { Inbox, type Mail } from '../mesh/inbox.ts';
 import type { Turns } from './turns.ts';
 
@@ -39,14 +40,26 @@ export function startWakeUpHook(
       throw new Refusal('upstream_failed', `${name} answered a wake-up with HTTP ${response.status}.`);
   }
 
+  /** Data needs a turn in its session too, or the agent could pass it on in another, without its label. */
+  function workOf({ session, grant, author }: Mail): Work {
+    const current = turns.stamp();
+    const joined = current?.session === session ? current.grant : undefined;
+    return { session, grant: grant ?? joined, caller: author, timeoutMs: LIMITS.upstreamSilenceMs };
+  }
+
   async function wakeOnce(): Promise<void> {
     cancellation = new Cancellation();
     const mail = await inbox.receive({ waitMs: LIMITS.meshWaitMs, leaseMs: LEASE_MS }, cancellation);
     if (!mail) return;
-    const { session, grant, author } = mail;
-    const work = { session, grant, caller: author, timeoutMs: LIMITS.upstreamSilenceMs };
-    const endTurn = grant === undefined ? undefined : await turns.take(work, cancellation);
-    await post(mail).finally(endTurn);
+    try {
+      const endTurn = await turns.take(workOf(mail), cancellation);
+      await post(mail).finally(endTurn);
+    } catch (error) {
+      const afterMs = Math.min(LEASE_MS, RETRY_MS * 2 ** ((mail.deliveries ?? 1) - 1));
+      // If this fails too, the lease runs out.
+      await mail.postpone(afterMs).catch(() => undefined);
+      throw error;
+    }
     await mail.acknowledge();
   }
 

@@ -23,11 +23,17 @@ const BLAMELESS: readonly RefusalCode[] = [
   'overloaded',
 ];
 
+/** A pull outlives its gateway, and swallows requests, while anyone else listens to its subject. */
+const PULL_MS = 3000;
+const CLOSING_MS = 3000;
+
 /** The mesh door over NATS. A frame is handled as an HTTP request is, so the broker can add nothing to it. */
 export class Bus {
   readonly #underWay = new Set<Cancellation>();
+  readonly #takings = new Set<Promise<void>>();
   readonly #channel: Channel;
   readonly #encryption: GatewayEncryption;
+  #isClosing = false;
   #messages: ConsumerMessages | undefined;
 
   private constructor(
@@ -63,21 +69,33 @@ export class Bus {
     void this.#follow();
   }
 
+  /** Requests under way are answered first. The broker would give them to another gateway, which must refuse them as replays. */
   async close(): Promise<void> {
     this.gateway.services.bells.onMail = undefined;
+    this.#isClosing = true;
     this.#messages?.stop();
-    await this.connection.close();
     this.#cancelAll();
+    const answered = Promise.all(this.#takings).then(() => this.connection.flush());
+    await Promise.race([answered.catch(() => undefined), sleep(CLOSING_MS, undefined, { ref: false })]);
+    await this.connection.close();
   }
 
   /** A server that comes back may have lost its streams, so they are provided for again. */
   async #consume(first: Consumer): Promise<void> {
     const { connection, gateway } = this;
-    for (let queue: Consumer | undefined = first; !connection.isClosed(); queue = undefined) {
+    for (
+      let queue: Consumer | undefined = first;
+      !this.#isClosing && !connection.isClosed();
+      queue = undefined
+    ) {
       try {
         queue ??= await provideStreams(connection);
-        this.#messages = await queue.consume({ abort_on_missing_resource: true });
-        for await (const message of this.#messages) this.#takeQueued(message).catch(gateway.report);
+        this.#messages = await queue.consume({ abort_on_missing_resource: true, expires: PULL_MS });
+        for await (const message of this.#messages) {
+          const taking = this.#takeQueued(message).catch(gateway.report);
+          this.#takings.add(taking);
+          void taking.then(() => this.#takings.delete(taking));
+        }
       } catch (error) {
         if (!connection.isClosed()) gateway.report(error);
         await sleep(LIMITS.busRetryMs, undefined, { ref: false });

@@ -51,8 +51,10 @@ export interface Take {
 /** What a party does with its own inbox and its own watch for stops. It shows no content. */
 export interface Mailbox {
   readonly kind: 'mailbox';
-  readonly step: 'look' | 'key' | 'watch' | 'acknowledge' | 'set-aside';
+  readonly step: 'look' | 'key' | 'watch' | 'acknowledge' | 'postpone' | 'set-aside';
   readonly item?: string | undefined;
+  /** When postponed mail comes again. */
+  readonly afterMs?: number | undefined;
   /** The recipient found an imitation of an identity block, which a seal hid from the gateway. */
   readonly hasLookAlike?: boolean | undefined;
 }

@@ -89,7 +89,7 @@ export function mailbox(
   policy: Policy,
   state: State,
   actor: Actor,
-  { step, item = '' }: Mailbox,
+  { step, item = '', afterMs = 0 }: Mailbox,
   now: number,
 ): Verdict {
   if (!(actor.role === 'agent' ? policy.agents : policy.principals).has(actor.name))
@@ -101,7 +101,9 @@ export function mailbox(
     const waiting = state.get(mailKeys.waiting(actor.name, item));
     if (!waiting?.deliveries || now >= waiting.expiresAt)
       return refuse(new Refusal('not_found', 'No such mail waits to be acknowledged.'));
-    endMail(draft, waiting, step === 'acknowledge' ? 'acknowledged' : step);
+    if (step === 'postpone')
+      draft.set(mailKeys.waiting(actor.name, item), { ...waiting, dueAt: now + afterMs });
+    else endMail(draft, waiting, step === 'acknowledge' ? 'acknowledged' : step);
   }
   return { outcome: 'allow', writes: draft.writes() };
 }

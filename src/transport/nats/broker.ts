@@ -54,7 +54,7 @@ export async function connectTo({ servers, needsTls }: Broker, name: string): Pr
       name,
       ...(needsTls && { tls: tlsFor(servers) }),
       ...(pass && { user: user || name, pass }),
-      ...(creds && { authenticator: credsAuthenticator(readFileSync(creds)) }),
+      ...(creds && { authenticator: credsAuthenticator(readCredentials(creds)) }),
       inboxPrefix: subjects.to(name, 'inbox'),
       // The broker does not get to name other places for our credentials to go to.
       ignoreClusterUpdates: true,
@@ -69,6 +69,11 @@ export async function connectTo({ servers, needsTls }: Broker, name: string): Pr
       'Check its address, FIREBREAK_TLS_CA, and FIREBREAK_NATS_PASSWORD or FIREBREAK_NATS_CREDS.';
     throw new Refusal('upstream_unreachable', `NATS cannot be reached: ${(error as Error).message}.`, remedy);
   }
+}
+
+/** The client library takes no CRLF, and needs the last line ended. */
+function readCredentials(path: string): Buffer {
+  return Buffer.from(`${readFileSync(path, 'utf8').replaceAll('\r', '')}\n`);
 }
 
 /** For a server that is given by its IP address, the client library would ask for a certificate for `localhost`. */

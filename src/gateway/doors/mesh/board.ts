@@ -11,7 +11,7 @@ import { newId } from '../../../wire/environment.ts';
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import type { Handle } from '../door.ts';
-import { enter, mayTake, readBody, readStatement, waitMs } from './common.ts';
+import { enter, readBody, readStatement, refusalToTake, waitMs } from './common.ts';
 
 const rowOf = (session: string, isLasting: boolean, key: string): Key<EntryView> =>
   `${isLasting ? '' : ownedBy(session)}board/${key}`;
@@ -87,13 +87,8 @@ export const readEntry: Handle = async (visit) => {
     seen = entry.version;
     const prefix = prefixFor(policies.current.policy, name, 'reads', input.key);
     const { id: item, author, label } = entry;
-    return (await mayTake(
-      visit,
-      { kind: 'take', session, item, author, label, prefix },
-      entry.statement.chain,
-    ))
-      ? entry
-      : undefined;
+    const take = { kind: 'take', session, item, author, label, prefix } as const;
+    return (await refusalToTake(visit, take, entry.statement.chain)) ? undefined : entry;
   };
   return jsonResponse({ entry: await services.bells.until(row, input.waitMs, look, caller.cancellation) });
 };

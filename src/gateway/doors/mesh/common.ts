@@ -29,6 +29,17 @@ export const conversation = (session: string, one: string, other: string): strin
 export const mailKey = (session: string, from: string, to: string, id: string): Key<StoredMail> =>
   conversation(session, from, to) + id;
 
+export function takeOf({ session, id: item, author, label, isApproved }: StoredMail): Take {
+  return { kind: 'take', session, item, author, label, isApproved };
+}
+
+export async function viewOf(
+  { services }: Visit,
+  { opened, isApproved: _, chain: _chain, ...mail }: StoredMail,
+): Promise<MailView> {
+  return { ...mail, contents: Object.fromEntries(await services.pipeline.contentsOf(mail.session, opened)) };
+}
+
 function check<T>(written: unknown, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(written);
   if (parsed.success) return parsed.data;
@@ -76,13 +87,13 @@ export async function enter<T>(
   return extra;
 }
 
-/** Whether the rules let the caller see it. A fault of the gateway's own is thrown, so that it does not read as absence. */
-export async function mayTake(
+/** Why the caller may not see it, if so. A fault of the gateway's own is thrown, so that it does not read as absence. */
+export async function refusalToTake(
   { services, caller }: Visit,
   action: Take,
   chain: Chain,
   within?: (draft: Draft, now: number) => void,
-): Promise<boolean> {
+): Promise<Refusal | undefined> {
   try {
     const signer = verifyKnownChain(chain, services.ring.rootKey);
     await services.pipeline.admit(caller, () => ({
@@ -94,9 +105,9 @@ export async function mayTake(
         within?.(draft, now);
       },
     }));
-    return true;
+    return undefined;
   } catch (error) {
-    if (error instanceof Refusal && error.rule !== 'delivery') return false;
+    if (error instanceof Refusal && error.rule !== 'delivery') return error;
     throw error;
   }
 }
