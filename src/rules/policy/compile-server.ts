@@ -1,7 +1,7 @@
 import { digestOfJson } from '../../wire/digest.ts';
 import { isObject, type JsonObject, mapValues, own, scalarText } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
-import { isWithin, literalPrefix } from '../pattern.ts';
+import { hasWildcard, isWithin, literalPrefix } from '../pattern.ts';
 import { EVERY_HOST } from '../places.ts';
 import { type Resource, type ResourceEntry, ResourceMap } from '../resources.ts';
 import { EVERY_PATH, isChange } from '../scope.ts';
@@ -122,7 +122,7 @@ function withKnown(file: ServerFile, known: Preset): ServerFile {
   };
 }
 
-function declaredArguments({ inputSchema, arguments: listed }: JsonObject): string[] | undefined {
+export function declaredArguments({ inputSchema, arguments: listed }: JsonObject): string[] | undefined {
   if (Array.isArray(listed)) return listed.filter(isObject).map(({ name }) => scalarText(name));
   return isObject(inputSchema) && isObject(inputSchema.properties)
     ? Object.keys(inputSchema.properties)
@@ -236,7 +236,7 @@ function compileResources(
     if (Object.keys(entry.match).length === 0) findings.error(at, '`match` is empty.', 'Name an argument.');
     if (written === undefined || !hasPaths(file)) return entry;
 
-    const pattern = canonicalPattern(written, host);
+    const pattern = canonicalPattern(written, host).replace(/(?<=.)\/$/, '');
     const prefix = literalPrefix(pattern) || '/';
     const isServed = (folder: string): boolean => isWithin(prefix, folder) || folder.startsWith(prefix);
     // A label on a path that is never asked for would protect nothing, and say nothing about it.
@@ -245,7 +245,7 @@ function compileResources(
       findings.error(at, `${pattern} is outside this server.`, cure);
     }
     // A folder that is named without `/**` still means all that is in it.
-    const isWholeTree = pattern === prefix;
+    const isWholeTree = !hasWildcard(pattern.slice(pattern.lastIndexOf('/')));
     return { ...entry, match: { ...entry.match, [EVERY_PATH]: isWholeTree ? treeOf(pattern) : pattern } };
   });
 }

@@ -3,6 +3,7 @@ import { mapValues, own } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Contract } from '../contract.ts';
 import type { Secrecy, Tier } from '../label.ts';
+import { checkResources } from './check-resources.ts';
 import { compileAccess, compileWebhooks } from './compile-a2a.ts';
 import { compileApprovals, compileApproves } from './compile-approvals.ts';
 import { compileContract } from './compile-contract.ts';
@@ -14,7 +15,7 @@ import { checkParams, type Resolving, resolveTools, resolveUses } from './compil
 import type { Findings, Position } from './findings.ts';
 import type { Lock } from './lock.ts';
 import type { Agent, Edge, Policy, Principal } from './policy.ts';
-import type { AgentFile, PolicyFile, SecrecyFile } from './schema.ts';
+import type { AgentFile, PolicyFile, SecrecyFile, ServerFile } from './schema.ts';
 
 /** What compiling needs to know of the machine. */
 export interface Host {
@@ -47,6 +48,8 @@ export function compilePolicy(file: PolicyFile, lock: Lock, host: Host, findings
   const servers = compileEach(file.servers, (name, each) => compileServer(name, each, compiling));
   // An agent serves many intents, so it may use the parameters of any.
   const params = Object.assign({}, ...Object.values(file.intents).map((intent) => intent.params));
+  for (const server of servers.values())
+    checkResources(file.servers?.[server.name] as ServerFile, server, params, compiling);
   const resolving: Resolving = { ...compiling, servers, params };
   const agents = compileEach(file.agents, (name, each) =>
     compileAgent(name, each, file, contracts, resolving),

@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { HOST, lockOf } from '../../../test/support/rules.ts';
+import { digestOfJson } from '../../wire/digest.ts';
 import { describeProblem, readPolicy } from './read.ts';
 
 const POLICY = readFileSync(new URL('../../../test/support/editorial.yaml', import.meta.url), 'utf8');
 const TOOLS = ['files.read_text_file', 'files.write_file', 'web.search', 'deploy.release'];
 const lock = lockOf(['researcher', 'writer', 'tester', ...TOOLS]);
-const read = (text) => readPolicy({ text, lock }, HOST);
+const host = { ...HOST, isFolder: (path) => /^\/[\w/]*$/.test(path) };
+const read = (text) => readPolicy({ text, lock }, host);
 
 function changed(from, to) {
   expect(POLICY).toContain(from);
@@ -48,6 +50,12 @@ describe('a problem names its line, its cause and a cure', () => {
     ['version: 1\n', 'version: 1\r', /:1:11: error: .*carriage return/],
     ['  writer:\n', '  researcher:\n', /:20:3: error: .*Join the two/],
     ['/srv/site/customers/**', '/srv/customers/**', /error: .*outside this server/],
+    ['/srv/site/customers/**', '"/srv/site/**/*.{pem,key}"', /error: Braces/],
+    ['/srv/site/customers/**', '"/srv/site/[Cc]ustomers/**"', /error: The only wildcards/],
+    ['/srv/site/customers/**', '/srv/site/customers\\**', /error: A backslash/],
+    ['/srv/site/customers/**', '/srv/site/customers/*', /error: .*subfolders/],
+    ['/srv/site/customers/**', '"/srv/site/${DATA}/**"', /error: .*environment/],
+    ['/srv/site/customers/**', '/srv/site/$DATA/**', /error: .*no parameter `DATA`/],
   ])('%j as %j', (from, to, expected) => {
     const { policy, problems } = read(changed(from, to));
     expect(problems.map(describeProblem).join('\n')).toMatch(expected);
@@ -74,4 +82,30 @@ describe('a step that could never be allowed is warned of', () => {
     expect(problems.map(describeProblem).join('\n')).toMatch(expected);
     expect(policy).toBeDefined();
   });
+});
+
+test.each([
+  '/srv/site/customers',
+  '"**/customers"',
+  '"**/customers/"',
+  '/srv/*/customers',
+  '/srv/site/$commit',
+])('the folder %s labels what is in it, and nothing beside it', (folder) => {
+  const { resources } = read(changed('/srv/site/customers/**', folder)).policy.servers.get('files');
+  const tiersAt = (path) =>
+    resources.at({ args: {}, path }, { commit: 'customers' }).map(({ label }) => label.tier);
+  expect(['/srv/site/customers/eu/bob.csv', '/srv/site/index.md'].map(tiersAt)).toEqual([
+    ['confidential'],
+    ['internal'],
+  ]);
+});
+
+test("a resource's argument that no tool has is warned of", () => {
+  const definition = { inputSchema: { properties: { path: {} } } };
+  const pins = JSON.parse(lock);
+  pins.servers.files.tools.read_text_file = { digest: digestOfJson(definition), definition };
+  pins.servers.files.tools.write_file = pins.servers.files.tools.read_text_file;
+  const text = changed('path: /srv/site/customers/**', 'pth: /srv/site/customers/**');
+  const { problems } = readPolicy({ text, lock: JSON.stringify(pins) }, HOST);
+  expect(problems.map(describeProblem).join()).toMatch(/warning: .*`pth`.*Did you mean `path`/);
 });
