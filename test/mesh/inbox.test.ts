@@ -1,7 +1,8 @@
 import { Client } from '@modelcontextprotocol/client';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { Connection } from '../../src/client/connection.ts';
 import { Inbox } from '../../src/client/mesh/inbox.ts';
+import { waitFor } from '../../src/client/mesh/waiting.ts';
 import { startOutbound } from '../../src/client/sidecar/sidecar.ts';
 import { Turns } from '../../src/client/sidecar/turns.ts';
 import { startWakeUpHook } from '../../src/client/sidecar/wake-up-hook.ts';
@@ -10,7 +11,7 @@ import { LIMITS } from '../../src/wire/limits.ts';
 import { overHttp, overStdio } from '../mcp/support.ts';
 import { TestProject } from '../support/project.ts';
 
-const READERS = ['held', 'counted', 'unchanged', 'flaky', 'busy', 'linked'];
+const READERS = ['held', 'counted', 'unchanged', 'flaky', 'busy', 'linked', 'contained'];
 const AGENT = 'trust: high, memory: session, clearance: { tier: secret }';
 const PATIENTLY = { timeout: 30_000 };
 const WORK = { kind: 'work' };
@@ -173,4 +174,32 @@ test("mail that a linked agent takes does not draw its other work into that mail
   const bodies = async ({ mesh }) => (await mesh.history('linked')).items.map(({ body }) => body);
   expect(await bodies(traced)).toEqual(['by A2A', 'for the task']);
   expect(await bodies(mailed)).toEqual(['by mail', 'for the mail']);
+});
+
+test('with keys from the environment, sealed mail opens in a process that has none of the files', async () => {
+  const { stdout } = await project.run('keys', 'export', 'contained');
+  const fresh = async () => {
+    const container = new TestProject();
+    project.defer(() => container.close());
+    Object.assign(container.env, { FIREBREAK_KEYS: stdout.trim(), FIREBREAK_GATEWAY: gateway.url });
+    const sidecar = await container.start('sidecar', '--as', 'contained');
+    return toolsAt(overHttp(`${sidecar.url}/mesh`));
+  };
+  expect(await (await fresh())('receive_mail')).toBe('There is no mail.');
+  const { mesh } = await open('private');
+  await mesh.send('contained', 'merger');
+  expect((await mesh.history('contained')).items[0].body).toBeUndefined();
+  expect(await (await fresh())('receive_mail')).toContain('merger');
+});
+
+test('a wait may be longer than one request, mail is data unless it says otherwise, and a refusal tells the limit', async () => {
+  const { id: session, mesh } = await open();
+  await mesh.send('held', 'soon', { ttlMs: 60_000 });
+  const { inbox } = await project.connect('held');
+  expect(await inbox.receive({ session, waitMs: Infinity })).toMatchObject({ kind: 'data', body: 'soon' });
+  const ask = vi.fn().mockResolvedValueOnce(undefined).mockResolvedValue('found');
+  expect(await waitFor(3_600_000, ask)).toBe('found');
+  expect(ask.mock.calls).toEqual([[LIMITS.meshWaitMs], [LIMITS.meshWaitMs]]);
+  await expect(mesh.write('my key', 1)).rejects.toThrow(/Use up to 256/);
+  await expect(mesh.send('held', 1, { ttlMs: LIMITS.mailMs + 1 })).rejects.toThrow(`${LIMITS.mailMs}`);
 });

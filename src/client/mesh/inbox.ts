@@ -8,8 +8,9 @@ import { signingFetch } from '../fetch.ts';
 import { type Letter, openLetter } from './letter.ts';
 import { Mesh } from './mesh.ts';
 import { hearNudges } from './nudges.ts';
-import { keepSecret } from './sealing-secrets.ts';
+import { keepSecret, spareOf } from './sealing-secrets.ts';
 import { postStatement } from './signing.ts';
+import { waitFor } from './waiting.ts';
 
 /** Any other failure, such as the vault's, says nothing against the mail. */
 const UNVERIFIED: readonly RefusalCode[] = [
@@ -49,8 +50,10 @@ export class Inbox {
     const { connection } = this;
     await this.#publishKey();
     for (;;) {
-      const { mail } = await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', options, {
-        cancellation,
+      const mail = await waitFor(options.waitMs ?? 0, async (waitMs) => {
+        const wish = { ...options, waitMs };
+        return (await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', wish, { cancellation }))
+          .mail;
       });
       if (!mail) return undefined;
       try {
@@ -88,7 +91,8 @@ export class Inbox {
     if (key.certified.keyId === this.#publishedKey) return;
     if (key.certified.scopes.length > 0) throw new Refusal('not_permitted', 'A child key has no inbox.');
     await keepSecret(this.connection, key);
-    await postStatement(this.connection, {}, '/mesh/key', 'firebreak-mail-key', {});
+    const spare = await spareOf(this.connection, key);
+    await postStatement(this.connection, {}, '/mesh/key', 'firebreak-mail-key', { spare });
     this.#publishedKey = key.certified.keyId;
   }
 }

@@ -8,7 +8,7 @@ import { isObject, type Json, parseJson, writeJson } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { unseal } from '../../wire/seal.ts';
 import type { Connection } from '../connection.ts';
-import { sealingSecrets } from './sealing-secrets.ts';
+import { secretFor } from './sealing-secrets.ts';
 import { claimsOf } from './signing.ts';
 
 export interface Letter extends MailView {
@@ -41,8 +41,8 @@ async function signedBody(connection: Connection, view: MailView): Promise<Json>
   if (!sealed && needsSeal(authorLabel))
     throw new Refusal('seal_required', 'This mail should have been sealed.');
   if (!sealed) return substitute(body, new Map(Object.entries(contents)));
-  const kept = (await sealingSecrets(connection)).find(({ keyId }) => keyId === sealed.keyId);
-  const inside = kept && parseJson(unseal(sealed.box, kept.secret));
+  const secret = await secretFor(connection, sealed);
+  const inside = secret && parseJson(unseal(sealed.box, secret));
   if (!isObject(inside) || inside.from !== author)
     throw new Refusal('bad_signature', 'The seal is not from its sender to this key.');
   return inside.body ?? null;

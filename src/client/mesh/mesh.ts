@@ -20,8 +20,9 @@ import type { Authority, Connection } from '../connection.ts';
 import { type Letter, openLetter } from './letter.ts';
 import { claimsOf, postStatement } from './signing.ts';
 import { watchStops } from './stops.ts';
+import { waitFor } from './waiting.ts';
 
-type Posting = Pick<MailClaims, 'kind' | 'ttlMs' | 'opens' | 'tender'>;
+type Posting = Partial<Pick<MailClaims, 'kind' | 'ttlMs' | 'opens' | 'tender'>>;
 type Summary = Pick<HandoffClaims, 'task' | 'state'> & { readonly content: Json } & Partial<
     Pick<HandoffClaims, 'parentTask' | 'operations' | 'dependencies' | 'ttlMs'>
   >;
@@ -34,13 +35,14 @@ export class Mesh {
   ) {}
 
   /** Gives the mail's id, which for work is also its task's. It is sealed if its label asks for that. */
-  async send(to: string, body: Json, posting: Posting = { kind: 'data' }): Promise<string> {
+  async send(to: string, body: Json, { kind = 'data', ...posting }: Posting = {}): Promise<string> {
     const { connection, authority } = this;
-    const { mustSeal, chain } = await this.#ask<AddressView>('address', { to, kind: posting.kind });
-    const content = mustSeal ? { sealed: this.#seal(to, body, chain) } : { body };
+    const address = await this.#ask<AddressView>('address', { to, kind });
+    const content = address.mustSeal ? { sealed: this.#seal(to, body, address) } : { body };
     return (
       await postStatement<Item>(connection, authority, '/mesh/mail', 'firebreak-mail', {
         ...posting,
+        kind,
         to,
         ...content,
       })
@@ -79,10 +81,9 @@ export class Mesh {
     key: string,
     options: { isLasting?: boolean; afterVersion?: number; waitMs?: number } = {},
   ): Promise<(EntryView & { value: Json }) | undefined> {
-    const { entry } = await this.#ask<{ entry?: EntryView }>('board/read', {
-      key,
-      isLasting: false,
-      ...options,
+    const entry = await waitFor(options.waitMs ?? 0, async (waitMs) => {
+      const wish = { key, isLasting: false, ...options, waitMs };
+      return (await this.#ask<{ entry?: EntryView }>('board/read', wish)).entry;
     });
     return (
       entry && {
@@ -178,7 +179,7 @@ export class Mesh {
     return { signal: controller.signal, close };
   }
 
-  #seal(to: string, body: Json, chain: AddressView['chain']): MailClaims['sealed'] {
+  #seal(to: string, body: Json, { chain, spare }: AddressView): MailClaims['sealed'] {
     const key = chain && verifyKnownChain(chain, this.connection.channel.ring.rootKey);
     if (key?.name !== to)
       throw new Refusal(
@@ -187,7 +188,11 @@ export class Mesh {
         'It must look into its inbox once.',
       );
     // The sender's name goes inside, so that no one else can sign the box as their own.
-    return { keyId: key.keyId, box: seal(writeJson({ from: this.connection.name, body }), key.agreementKey) };
+    return {
+      keyId: key.keyId,
+      box: seal(writeJson({ from: this.connection.name, body }), key.agreementKey),
+      spare,
+    };
   }
 
   #ask<T>(path: string, body: object): Promise<T> {

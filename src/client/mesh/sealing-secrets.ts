@@ -1,8 +1,9 @@
 import { join } from 'node:path';
-import { encryptedFiles } from '../../keys/encrypted-files.ts';
+import { encryptedFiles, keyFrom } from '../../keys/encrypted-files.ts';
 import { keyName, requireKeyFile } from '../../keys/key-file.ts';
 import type { WorkingKey } from '../../keys/key-ring.ts';
 import type { Vault } from '../../keys/vault.ts';
+import type { MailClaims } from '../../protocols/mesh/claims.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import type { Connection } from '../connection.ts';
 
@@ -13,19 +14,46 @@ interface Kept {
   readonly retiredAt?: number;
 }
 
-/** They must outlast this process, which a vault from the environment does not. */
-async function keeperOf({
-  home: { vault, folder },
-  name,
-}: Connection): Promise<Pick<Vault, 'read' | 'replace'>> {
-  if (!vault.isInjected) return vault;
-  const { secret } = await requireKeyFile(vault, keyName(name, 'identity'), '');
-  return encryptedFiles(join(folder, 'encrypted'), secret);
+async function identitySecret({ home, name }: Connection): Promise<string> {
+  return (await requireKeyFile(home.vault, keyName(name, 'identity'), '')).secret;
 }
 
-export async function sealingSecrets(connection: Connection): Promise<Kept[]> {
+/** They must outlast this process, which a vault from the environment does not. */
+async function keeperOf(connection: Connection): Promise<Pick<Vault, 'read' | 'replace'>> {
+  const { vault, folder } = connection.home;
+  return vault.isInjected
+    ? encryptedFiles(join(folder, 'encrypted'), await identitySecret(connection))
+    : vault;
+}
+
+async function sealingSecrets(connection: Connection): Promise<Kept[]> {
   const keeper = await keeperOf(connection);
   return JSON.parse((await keeper.read(keyName(connection.name, 'sealing'))) ?? '[]');
+}
+
+/**
+ * Where keys come from the environment, the next process or another replica may have none of this one's files.
+ * So the secret also travels with the mail, encrypted under the identity that they share.
+ */
+export async function spareOf(connection: Connection, key: WorkingKey): Promise<string | undefined> {
+  if (!connection.home.vault.isInjected) return undefined;
+  return keyFrom(await identitySecret(connection))
+    .encrypt(key.agreementSecret, `spare ${key.certified.keyId}`)
+    .toString('base64url');
+}
+
+export async function secretFor(
+  connection: Connection,
+  { keyId, spare }: NonNullable<MailClaims['sealed']>,
+): Promise<string | undefined> {
+  const kept = (await sealingSecrets(connection)).find((each) => each.keyId === keyId);
+  if (kept || spare === undefined) return kept?.secret;
+  const key = keyFrom(await identitySecret(connection));
+  try {
+    return key.decrypt(Buffer.from(spare, 'base64url'), `spare ${keyId}`);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A secret is kept for as long as mail that was sealed to it can wait. */

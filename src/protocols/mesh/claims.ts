@@ -6,9 +6,14 @@ import { LIMITS } from '../../wire/limits.ts';
 /** What authors sign. */
 
 export const id = z.string().refine(isId);
-export const entryKey = z.string().regex(/^[\w./:-]{1,256}$/);
+export const entryKey = z
+  .string()
+  .regex(/^[\w./:-]{1,256}$/, 'Use up to 256 of A-Z, a-z, 0-9, _, ., /, : and -.');
 const json = z.custom<Json>((value) => value !== undefined);
 const lifetimeMs = z.int().min(1).max(LIMITS.mailMs);
+
+/** A recipient's X25519 secret, encrypted so that only its identity key gives it back. */
+export const spare = z.base64url().max(256).optional();
 
 /** A statement is good for one request, so that it cannot be posted again or elsewhere. */
 const bound = z.strictObject({ action: id, session: id, time: z.int() });
@@ -18,7 +23,7 @@ export const mailClaims = bound
     to: id,
     kind: z.enum(['work', 'data']),
     body: json.optional(),
-    sealed: z.strictObject({ keyId: id, box: z.base64url() }).optional(),
+    sealed: z.strictObject({ keyId: id, box: z.base64url(), spare }).optional(),
     ttlMs: lifetimeMs.optional(),
     /** The first invitation sets a tender's terms, and its id becomes the tender's. */
     opens: z

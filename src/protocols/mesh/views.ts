@@ -40,6 +40,7 @@ export interface AddressView {
   readonly mustSeal: boolean;
   /** The recipient's certificates, once it has looked into its inbox. */
   readonly chain?: Chain | undefined;
+  readonly spare?: string | undefined;
 }
 
 export interface EntryView extends Item {

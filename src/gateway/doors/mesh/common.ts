@@ -43,12 +43,16 @@ export async function viewOf(
 function check<T>(written: unknown, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(written);
   if (parsed.success) return parsed.data;
-  const field = parsed.error.issues[0]?.path[0];
+  const [issue] = parsed.error.issues;
+  const field = issue?.path[0];
+  // These messages tell the limit, and repeat nothing of the input.
+  const isPastLimit = ['too_big', 'too_small', 'invalid_format'].includes(issue?.code ?? '');
   throw new Refusal(
     'malformed',
     typeof field === 'string'
       ? `\`${field}\` is missing or has the wrong form.`
       : 'The request has the wrong fields.',
+    isPastLimit ? issue?.message : undefined,
   );
 }
 
@@ -63,7 +67,11 @@ export function readStatement<T>(
   schema: z.ZodType<T>,
 ): [T, Statement] {
   if (request.body.length > LIMITS.itemBytes)
-    throw new Refusal('too_large', `This is larger than ${LIMITS.itemBytes} bytes.`);
+    throw new Refusal(
+      'too_large',
+      `Signed and in base64, this is larger than ${LIMITS.itemBytes} bytes.`,
+      'Send about 750 KB at most, or 550 KB if it is sealed.',
+    );
   const written = parseJson(request.body);
   const { signer, claims } = verifyStatement(type, written, services.ring.rootKey);
   const isSenders = caller.sender !== undefined && holderKeyId(signer) === holderKeyId(caller.sender);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { id, type MailClaims, mailClaims } from '../../../protocols/mesh/claims.ts';
+import { id, type MailClaims, mailClaims, spare } from '../../../protocols/mesh/claims.ts';
 import { hasLookAlike } from '../../../protocols/mesh/identity-block.ts';
 import type { AddressView, MailView, TenderView } from '../../../protocols/mesh/views.ts';
 import type { Allow, Delegate } from '../../../rules/action.ts';
@@ -22,11 +22,16 @@ import type { Handle } from '../door.ts';
 import { enter, mailKey, readBody, readStatement } from './common.ts';
 
 const sealingKey = (agent: string): Key<Chain> => `mail-key/${agent}`;
+const spareKey = (agent: string): Key<string> => `mail-spare/${agent}`;
 const tenderKey = (session: string, tender: string): Key<Tender> => `${ownedBy(session)}tender/${tender}`;
 
 export const publishKey: Handle = async (visit) => {
-  const [, { chain }] = readStatement(visit, 'firebreak-mail-key', z.object({}));
-  await enter(visit, 'key', (draft) => draft.set(sealingKey(visit.caller.actor.name), chain));
+  const [claims, { chain }] = readStatement(visit, 'firebreak-mail-key', z.object({ spare }));
+  const { name } = visit.caller.actor;
+  await enter(visit, 'key', (draft) => {
+    draft.set(sealingKey(name), chain);
+    draft.set(spareKey(name), claims.spare);
+  });
   return jsonResponse({});
 };
 
@@ -46,7 +51,7 @@ export const readAddress: Handle = async (visit) => {
     const chain = mustSeal ? draft.get(sealingKey(to)) : undefined;
     const isRevoked =
       chain && revoked(verifyKnownChain(chain, visit.services.ring.rootKey), draft.get(REVOCATIONS));
-    return { mustSeal, chain: isRevoked ? undefined : chain };
+    return chain && !isRevoked ? { mustSeal, chain, spare: draft.get(spareKey(to)) } : { mustSeal };
   });
   return jsonResponse(view);
 };
