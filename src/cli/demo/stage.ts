@@ -19,7 +19,7 @@ export class Stage {
   /** Where the gateway keeps its state, if not in the home folder. */
   store: string | undefined;
   readonly #open: Closable[] = [];
-  readonly #remove = (): void => rmSync(this.#base, { recursive: true, force: true });
+  readonly #remove = (): void => removeWhileInUse(this.#base);
 
   constructor() {
     mkdirSync(this.folder);
@@ -44,5 +44,15 @@ export class Stage {
     for (const closable of this.#open.splice(0)) await closable.close().catch(report);
     process.off('exit', this.#remove);
     this.#remove();
+  }
+}
+
+/** A write that is under way on another thread can add an entry, and `maxRetries` would not list the folder again. */
+function removeWhileInUse(folder: string, triesLeft = 5): void {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+  } catch (error) {
+    if (triesLeft === 0 || (error as NodeJS.ErrnoException).code !== 'ENOTEMPTY') throw error;
+    removeWhileInUse(folder, triesLeft - 1);
   }
 }
