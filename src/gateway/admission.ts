@@ -8,7 +8,7 @@ import { itemOf } from '../rules/mesh/actions.ts';
 import type { Policy } from '../rules/policy/policy.ts';
 import { revocationsOf } from '../rules/revocations.ts';
 import { rulingOn } from '../rules/ruling.ts';
-import { Draft, type Key, keys, ROOT_GRANT, type State } from '../rules/state.ts';
+import { Draft, type Key, type State } from '../rules/state.ts';
 import { GATEWAY } from '../wire/certificate.ts';
 import { passGates } from '../wire/gates.ts';
 import { merged } from '../wire/merged.ts';
@@ -18,7 +18,8 @@ import { claimRefusalRecord, type Recorder, targetOf } from './audit/recorder.ts
 import type { Caller } from './caller.ts';
 import type { Outcome } from './ledger.ts';
 import type { Edition } from './policies.ts';
-import { type ActionRow, rows } from './rows.ts';
+import type { RequestRows } from './request-rows.ts';
+import { rows } from './rows.ts';
 
 /** A request, resolved into what is to be judged. */
 export interface Proposal<A extends Action = Action, T = undefined> {
@@ -40,26 +41,6 @@ export interface Judging {
   readonly now: number;
 }
 
-const HAS_NO_EFFECT: readonly Action['kind'][] = [
-  'follow',
-  'browse',
-  'settle',
-  'inspect',
-  'read',
-  'take',
-  'mailbox',
-];
-
-/** Where an action with an effect is remembered, so that its retry is not delivered again. */
-export function actionKey(
-  { actor, claims }: Caller,
-  { action, id }: Proposal<Action, unknown>,
-): Key<ActionRow> | undefined {
-  return HAS_NO_EFFECT.includes(action.kind)
-    ? undefined
-    : rows.action(actor.session, actor.name, id ?? claims.action);
-}
-
 export function subjectOf(action: Action): string | undefined {
   if (action.kind === 'open') return action.session;
   return 'task' in action ? action.task : undefined;
@@ -70,15 +51,16 @@ export function judgeRequest<T>(
   state: State,
   caller: Caller,
   proposal: Proposal<Action, T> | Refusal,
+  { nonce, action: key }: RequestRows,
   { edition, recorder, now }: Judging,
 ): Outcome<Judgement<T>> {
   const { actor, sender, claims } = caller;
   const closedGate =
-    (sender && revoked(sender, revocationsOf(state, edition.policy, sender))) ?? gates(state, caller, now);
+    (sender && revoked(sender, revocationsOf(state, edition.policy, sender))) ??
+    gates(state, caller, nonce, now);
   const { judgement, draft, decided } = closedGate
     ? undecided(state, closedGate)
-    : weigh(state, caller, proposal, edition.policy, now);
-  const nonce = rows.nonce(claims);
+    : weigh(state, caller, proposal, key, edition.policy, now);
   if (!state.get(nonce)) draft.set(nonce, true);
 
   const isOurs = edition.policy.agents.get(actor.name)?.partnerRoot === undefined;
@@ -108,7 +90,12 @@ export function judgeRequest<T>(
   return { result: judgement, writes: draft.writes(), record: recorder.write(record, facts) };
 }
 
-function gates(state: State, { actor, claims, hasWaited }: Caller, now: number): Refusal | undefined {
+function gates(
+  state: State,
+  { actor, claims, hasWaited }: Caller,
+  nonce: Key<true>,
+  now: number,
+): Refusal | undefined {
   // It passed them before it waited for an approval, and its own nonce would now shut it out.
   if (hasWaited) return binding(state, actor, now);
   return passGates(claims, {
@@ -116,7 +103,7 @@ function gates(state: State, { actor, claims, hasWaited }: Caller, now: number):
     now,
     floor: state.get(rows.floor) ?? 0,
     binding: () => binding(state, actor, now),
-    hasSeen: () => state.get(rows.nonce(claims)) !== undefined,
+    hasSeen: () => state.get(nonce) !== undefined,
   });
 }
 
@@ -127,8 +114,7 @@ function binding(state: State, actor: Actor, now: number): Refusal | undefined {
   return footing instanceof Refusal ? footing : undefined;
 }
 
-function repeated(state: State, caller: Caller, proposal: Proposal<Action, unknown>): Refusal | undefined {
-  const key = actionKey(caller, proposal);
+function repeated(state: State, caller: Caller, key: RequestRows['action']): Refusal | undefined {
   const earlier = key === undefined ? undefined : state.get(key);
   if (!earlier) return undefined;
   // A command takes effect in its own commit, so it has no later end to be seen.
@@ -156,11 +142,12 @@ function weigh<T>(
   state: State,
   caller: Caller,
   proposal: Proposal<Action, T> | Refusal,
+  key: RequestRows['action'],
   policy: Policy,
   now: number,
 ): Weighed<T> {
   if (proposal instanceof Refusal) return undecided(state, proposal);
-  const repetition = repeated(state, caller, proposal);
+  const repetition = repeated(state, caller, key);
   if (repetition) return undecided(state, repetition);
 
   const { action, obstacle, within } = proposal;
@@ -175,7 +162,6 @@ function weigh<T>(
   if (verdict.outcome === 'withhold') return { judgement: refuse(verdict.refusal), draft, decided };
   if (obstacle) return undecided(state, obstacle);
 
-  const key = actionKey(caller, proposal);
   if (key !== undefined) draft.set(key, { at: now, subject: subjectOf(action) });
   try {
     return { judgement: merged(verdict, { extra: within?.(draft, verdict, now) as T }), draft, decided };
@@ -223,26 +209,4 @@ function describe<T>(
     policy: version,
     unrecorded: unrecorded || undefined,
   };
-}
-
-/** The rows that a request will read and that may not be cached: those that exist, and those that it should make. */
-export function rowsWanted(
-  caller: Caller,
-  proposal: Proposal<Action, unknown> | Refusal,
-): { prefetch: string[]; fresh: string[] } {
-  const { session, grant = ROOT_GRANT } = caller.actor;
-  const fresh: string[] = [];
-  const prefetch: string[] = [];
-  (caller.hasWaited ? prefetch : fresh).push(rows.nonce(caller.claims));
-  if (proposal instanceof Refusal) return { prefetch, fresh };
-  const { action } = proposal;
-  const key = actionKey(caller, proposal);
-  if (key !== undefined) fresh.push(key);
-  if (session !== undefined) {
-    prefetch.push(keys.session(session), keys.grant(session, grant));
-    const isNewTask = action.kind === 'delegate' && action.isNewTask;
-    if ('task' in action) (isNewTask ? fresh : prefetch).push(keys.task(session, action.task));
-  }
-  if (proposal.prefetch) prefetch.push(...proposal.prefetch);
-  return { prefetch, fresh };
 }

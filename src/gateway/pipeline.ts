@@ -12,7 +12,7 @@ import { type Json, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal, type RefusalCode } from '../wire/refusal.ts';
-import { actionKey, type Judging, judgeRequest, type Proposal, rowsWanted } from './admission.ts';
+import { type Judging, judgeRequest, type Proposal } from './admission.ts';
 import { awaitAnswer } from './approvals/waiting.ts';
 import type { Recorder } from './audit/recorder.ts';
 import type { Caller } from './caller.ts';
@@ -21,6 +21,7 @@ import type { Leases } from './leases.ts';
 import type { Ledger, Outcome } from './ledger.ts';
 import type { Bells } from './mesh/bells.ts';
 import type { Edition, Policies } from './policies.ts';
+import { type RequestRows, rowsOf } from './request-rows.ts';
 import { rows } from './rows.ts';
 
 export type Resolve<A extends Action, T> = (policy: Policy) => Proposal<A, T> | Promise<Proposal<A, T>>;
@@ -28,6 +29,7 @@ export type Resolve<A extends Action, T> = (policy: Policy) => Proposal<A, T> | 
 export interface Admitted<A extends Action, T> {
   readonly policy: Policy;
   readonly proposal: Proposal<A, T>;
+  readonly key: RequestRows['action'];
   readonly verdict: Allow;
   /** What the proposal's `within` gave. */
   readonly extra: T;
@@ -98,12 +100,12 @@ export class Pipeline {
       }
       if (this.isDraining && isNewWork(caller, proposal)) proposal = draining();
       caller.isSpent = true;
-      const { prefetch, fresh } = rowsWanted(caller, proposal);
+      const own = rowsOf(caller, proposal);
       const judgement = await this.ledger.transact({
         run: (state) =>
-          this.#under(edition, state, (judging) => judgeRequest(state, caller, proposal, judging)),
-        prefetch,
-        fresh,
+          this.#under(edition, state, (judging) => judgeRequest(state, caller, proposal, own, judging)),
+        prefetch: own.prefetch,
+        fresh: own.fresh,
         isNewWork: true,
         isUrgent:
           !(proposal instanceof Refusal) &&
@@ -123,6 +125,7 @@ export class Pipeline {
         return {
           policy: edition.policy,
           proposal: proposal as Proposal<A, T>,
+          key: own.action,
           verdict: judgement,
           extra: judgement.extra,
         };
@@ -160,9 +163,9 @@ export class Pipeline {
     resolve: Resolve<A, T>,
   ): Promise<Admitted<A, T> & { readonly delivery: Delivery }> {
     const admitted = await this.admit(caller, resolve);
-    const { proposal, verdict } = admitted;
+    const { proposal, key, verdict } = admitted;
     const id = proposal.id ?? caller.claims.action;
-    const delivery = new Delivery(caller, proposal.action, id, actionKey(caller, proposal), verdict);
+    const delivery = new Delivery(caller, proposal.action, id, key, verdict);
     this.#underWay.set(delivery, true);
     const lapse = this.leases?.lapse();
     if (lapse) caller.cancellation.cancel(lapse);

@@ -1,4 +1,5 @@
 import { digest } from '../wire/digest.ts';
+import { lastOf } from '../wire/last-of.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Actor, Delegate } from './action.ts';
 import { agentSet } from './policy/compile-scope.ts';
@@ -102,15 +103,20 @@ export function depthBelow(footing: Footing, actor: Actor): number {
   return actor.role === 'principal' ? 0 : footing.grants[0].depth + 1;
 }
 
+const slotOf = (...parts: unknown[]): string => digest(JSON.stringify(parts));
+const uncutSlotOf = lastOf((parent: string, callee: string) => slotOf(parent, callee, []));
+
+function sharedSlot(parent: string, callee: string, cuts: readonly Narrowing[]): string {
+  return cuts.length === 0 ? uncutSlotOf(parent, callee) : slotOf(parent, callee, cuts);
+}
+
 /** Opens the task under a grant: the one that its siblings with the same scope have, or a new one. */
 export function openTask(draft: Draft, granting: Granting): Grant {
   const { footing, actor, callee, action, now } = granting;
   const session = footing.session.id;
   const cuts = action.narrowing ? [...actor.keyScopes, action.narrowing] : actor.keyScopes;
   const standsAlone = callee.isLinked || cuts.some((cut) => cut.ttlMs !== undefined);
-  const slot = standsAlone
-    ? action.freshId
-    : digest(JSON.stringify([footing.grants[0].id, callee.name, cuts]));
+  const slot = standsAlone ? action.freshId : sharedSlot(footing.grants[0].id, callee.name, cuts);
 
   const sibling = draft.get(keys.grant(session, slot));
   const shared = sibling && liveGrant(draft, session, sibling.id, now);

@@ -1,5 +1,6 @@
 import type { CertifiedKey, Party } from '../wire/certificate.ts';
 import { own } from '../wire/json.ts';
+import { byName } from '../wire/last-of.ts';
 import { Refusal } from '../wire/refusal.ts';
 import type { Revocations } from '../wire/revocation.ts';
 import type { Policy } from './policy/policy.ts';
@@ -28,7 +29,7 @@ export function revocationsOf(
 }
 
 /** When a key of this principal was last revoked. */
-const revokedAt = (principal: string): Key<number> => `revoked/${principal}`;
+const revokedAt = byName((principal): Key<number> => `revoked/${principal}`);
 
 /** Grants do not record which key asked for them, so all of the holder's end. Its label stays. */
 export function revoke(draft: Draft, by: string, action: Revoke, now: number): Refusal | undefined {

@@ -1,5 +1,5 @@
 import type { Json } from '../wire/json.ts';
-import { lastOf } from '../wire/last-of.ts';
+import { byName, lastOf } from '../wire/last-of.ts';
 import type { Label } from './label.ts';
 import type { Params } from './params.ts';
 import type { Caps } from './policy/policy.ts';
@@ -160,23 +160,26 @@ export function ownedBy(session: string): string {
   return `in/${session}/`;
 }
 
-const grantKey = (session: string, id: string): Key<Grant> =>
-  `${ownedBy(session)}grant/${id.split('.', 1)[0]}`;
+const slotKey = (session: string, slot: string): Key<Grant> => `${ownedBy(session)}grant/${slot}`;
 // Every action reads both, in turns.
-const [rootGrantKey, laterGrantKey] = [lastOf(grantKey), lastOf(grantKey)];
+const [rootSlotKey, laterSlotKey] = [lastOf(slotKey), lastOf(slotKey)];
+
+function grantKey(session: string, id: string): Key<Grant> {
+  const dot = id.indexOf('.');
+  return (id === ROOT_GRANT ? rootSlotKey : laterSlotKey)(session, dot === -1 ? id : id.slice(0, dot));
+}
 
 export const keys = {
   stops: 'stops' as Key<Stops>,
-  memory: (agent: string): Key<Memory> => `memory/${agent}`,
+  memory: byName((agent): Key<Memory> => `memory/${agent}`),
   /** Without a session: those of a lasting label. */
   stains: (agent: string, session: string | undefined): Key<readonly Stain[]> =>
     `${session === undefined ? '' : ownedBy(session)}stains/${agent}`,
   /** When a contract has lately released data from one source. */
   releases: (contract: string, source: string): Key<readonly number[]> => `releases/${contract}/${source}`,
-  session: lastOf((id): Key<Session> => SESSIONS + id),
-  grant: (session: string, id: string): Key<Grant> =>
-    (id === ROOT_GRANT ? rootGrantKey : laterGrantKey)(session, id),
-  task: lastOf((session, id): Key<Task> => `${ownedBy(session)}task/${id}`),
+  session: lastOf((id: string): Key<Session> => SESSIONS + id),
+  grant: grantKey,
+  task: lastOf((session: string, id: string): Key<Task> => `${ownedBy(session)}task/${id}`),
   reference: (session: string, id: string): Key<Reference> => `${ownedBy(session)}reference/${id}`,
   evidence: (session: string, source: string): Key<Evidence> => `${ownedBy(session)}evidence/${source}`,
 };

@@ -1,4 +1,5 @@
 import { randomFillSync } from 'node:crypto';
+import { lastOf } from './last-of.ts';
 
 /** Time and randomness. They are passed in everywhere, so that a seed can replay a run. */
 export interface Environment {
@@ -25,9 +26,9 @@ function pooledRandom(): (length: number) => Buffer {
 export const systemEnvironment: Environment = { now: () => Date.now(), random: pooledRandom() };
 
 /** A time as text that sorts in time order. */
-export function sortableTime(timeMs: number): string {
-  return Math.max(0, timeMs).toString(36).padStart(9, '0');
-}
+export const sortableTime: (timeMs: number) => string = lastOf((timeMs: number) =>
+  Math.max(0, timeMs).toString(36).padStart(9, '0'),
+);
 
 export function parseSortableTime(text: string): number {
   return Number.parseInt(text.slice(0, 9), 36);

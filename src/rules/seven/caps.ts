@@ -111,15 +111,18 @@ export function spend(draft: Draft, situation: Situation): void {
   const messages = callee !== undefined || situation.kind === 'post' || isDataMail(situation) ? 1 : 0;
   const changes = situation.kind === 'call' && isChange(situation.tool.operation) ? 1 : 0;
   if (bytes + messages + changes === 0) return;
-  updateSession(draft, situation.footing.session.id, ({ used, peers }) => ({
+  const { actor, footing } = situation;
+  const known = own(footing.session.peers, actor.name);
+  const met = callee === undefined ? known : peersAfter(situation, callee);
+  updateSession(draft, footing.session.id, ({ used, peers }) => ({
     used: {
-      ...used,
+      openTasks: used.openTasks,
       bytes: used.bytes + bytes,
       storedBytes: used.storedBytes + storedBytesOf(situation),
       messages: used.messages + messages,
       changes: used.changes + changes,
     },
-    peers: callee === undefined ? peers : { ...peers, [situation.actor.name]: peersAfter(situation, callee) },
+    peers: met === undefined || met === known ? peers : { ...peers, [actor.name]: met },
   }));
 }
 
