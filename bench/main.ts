@@ -7,7 +7,7 @@ import { measure, type Pace } from './measure.ts';
 import { asMarkdown, asText, type Result, resultOf } from './report.ts';
 import type { Row } from './row.ts';
 
-const FULL: Pace = { warmUpMs: 6000, turnMs: 2000, rounds: 5 };
+const FULL: Pace = { warmUpMs: 8000, turnMs: 1000, rounds: 7 };
 const QUICK: Pace = { warmUpMs: 1000, turnMs: 1000, rounds: 1 };
 
 const program = new Command('npm run bench --')
@@ -30,7 +30,14 @@ async function runRow(name: string): Promise<Result> {
   const { row }: { row: Row } = await import(`./rows/${name}.js`);
   const lab = new Lab(options.quick);
   try {
-    return resultOf(name, row, await measure(await row.setUp(lab), row.connections ?? 1, pace));
+    const { connections = 1, warmUpConnections, isHeadline } = row;
+    const rounds = isHeadline && !options.quick ? 3 * pace.rounds : pace.rounds;
+    const contenders = await row.setUp(lab);
+    return resultOf(
+      name,
+      row,
+      await measure(contenders, connections, { ...pace, rounds }, warmUpConnections),
+    );
   } finally {
     await lab.close();
   }

@@ -18,8 +18,9 @@ export async function measure(
   contenders: readonly Contender[],
   connections: number,
   { warmUpMs, turnMs, rounds }: Pace,
+  warmUpConnections: number = connections,
 ): Promise<Map<string, Figures>> {
-  for (const contender of contenders) await turn(contender, connections, warmUpMs);
+  for (const contender of contenders) await turn(contender, warmUpConnections, warmUpMs);
   const turns = new Map(contenders.map((contender): [Contender, Figures[]] => [contender, []]));
   for (let round = 0; round < rounds; round += 1) {
     for (const contender of round % 2 === 0 ? contenders : contenders.toReversed())

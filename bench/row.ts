@@ -5,6 +5,10 @@ export interface Row {
   readonly title: string;
   /** Operations under way at once. Default: 1. */
   readonly connections?: number;
+  /** For a row of few connections, in which the code would otherwise stay cold for minutes. */
+  readonly warmUpConnections?: number;
+  /** It gets three times the rounds. */
+  readonly isHeadline?: boolean;
   readonly targets: readonly Target[];
   /** Ours comes first. All that the lab has started is stopped after the row. */
   setUp(lab: Lab): Promise<readonly Contender[]>;

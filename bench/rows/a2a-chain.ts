@@ -1,18 +1,13 @@
-import { listen } from '../../src/transport/http-server.ts';
+import { freeAddress } from '../../src/cli/demo/install.ts';
 import { CLI, type Listener, script } from '../lab.ts';
 import { plainPost, ROOMY_CAPS, sendTask, TRUSTED_INPUT } from '../parts/messages.ts';
 import type { Row } from '../row.ts';
 
 const NAMES = ['first', 'second', 'third'];
 
-async function freeAddress(): Promise<string> {
-  const { url, close } = await listen(() => undefined);
-  await close();
-  return url;
-}
-
 export const row: Row = {
   title: 'A2A send down a chain of three unchanged agents behind sidecars, 1 KiB, one at a time',
+  warmUpConnections: 16,
   targets: [],
   async setUp(lab) {
     const agents: Record<string, object> = { lead: { trust: 'medium', calls: NAMES.slice(0, 1) } };

@@ -6,6 +6,7 @@ import type { Contender, Row } from '../row.ts';
 
 export const row: Row = {
   title: 'A2A send, 1 KiB, one at a time, with a sidecar at each end',
+  warmUpConnections: 16,
   targets: [{ figure: 'p50Ms', beside: 'direct', isDifference: true, atMost: 1.5 }],
   async setUp(lab): Promise<Contender[]> {
     const agent = await lab.start(script('echo-agent'));

@@ -5,6 +5,7 @@ import type { Row } from '../row.ts';
 
 export const row: Row = {
   title: 'A2A send, 1 KiB, one at a time',
+  warmUpConnections: 16,
   targets: [{ figure: 'p50Ms', beside: 'direct', isDifference: true, atMost: 1 }],
   async setUp(lab) {
     const agent = await lab.start(script('echo-agent'));

@@ -12,6 +12,7 @@ import { type Row, twiceAsFastAs } from '../row.ts';
 export const row: Row = {
   title: 'MCP tool call, 1 KiB, 64 connections',
   connections: 64,
+  isHeadline: true,
   targets: [...twiceAsFastAs(MCP_PROXY), { figure: 'perSecond', beside: BARE, atLeast: 0.3 }],
   setUp: async (lab) => [
     calling('Firebreak', await throughFirebreak(lab, { echo: { command: echoCommand() } }), '/mcp/echo'),

@@ -8,6 +8,8 @@ export function tuneForRequests(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
   // So little survives that waking other threads costs more than they save.
   setFlagsFromString('--no-parallel-scavenge');
+  // Collect when the young generation is full, and not before.
+  setFlagsFromString('--no-minor-gc-task');
   // A request makes about as many small buffers as the default pool holds.
   Buffer.poolSize = 128 * 1024;
 }

@@ -6,6 +6,7 @@ import { MAY_HAVE_ACTED } from '../../transport/http-client.ts';
 import { discard, EMPTY_BODY, jsonBody, type Response, type Send } from '../../transport/message.ts';
 import { isObject, type JsonObject, parseJson, scalarText } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Exchange, invalidAnswer, type Link, type LinkAnswer, type LinkEvents } from './link.ts';
 
@@ -51,7 +52,7 @@ export class HttpLink implements Link {
         'POST',
         body,
         exchange,
-        isModern ? { ...exchange.headers, ...routing } : {},
+        isModern ? merged(exchange.headers ?? {}, routing) : {},
       );
       // The modern revision gives some of its errors a status of their own.
       const hasAnswer = isModern && (response.status === 400 || response.status === 404);
@@ -108,7 +109,7 @@ export class HttpLink implements Link {
     const to = { origin: this.#origin, name: this.name, timeoutMs };
     return this.send(
       to,
-      { method, target: this.#target, headers: { ...headers, ...this.#headers }, body },
+      { method, target: this.#target, headers: merged(headers, this.#headers), body },
       cancellation,
     );
   }

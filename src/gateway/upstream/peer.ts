@@ -5,6 +5,7 @@ import { fromModern } from '../../protocols/mcp/results.ts';
 import { IMPLEMENTATION, INITIALIZE_PARAMS, META, MODERN } from '../../protocols/mcp/revisions.ts';
 import { isObject, type Json, type JsonObject } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { type Exchange, invalidAnswer, type Link, type LinkAnswer } from './link.ts';
 
@@ -96,5 +97,5 @@ function inEnvelope(params: JsonObject, client?: Client): JsonObject {
     [META.capabilities]: capabilitiesOf(client?.features ?? []),
     [META.logLevel]: client?.logLevel,
   };
-  return { ...params, _meta };
+  return merged(params, { _meta });
 }

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, scalarText } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
 import { type Dialect, isSend, type Method } from './methods.ts';
@@ -55,11 +56,10 @@ export function paramsFromOld(method: Method, written: JsonObject, { binding }: 
     const { message, request, configuration, ...rest } = params;
     if (message !== undefined && request !== undefined)
       throw new Refusal('malformed', 'The request has both `message` and `request`.', 'Give one.');
-    return {
-      ...rest,
+    return merged(rest, {
       message: FROM[binding].message(message ?? request),
       configuration: configuration === undefined ? undefined : configurationFromOld(configuration, binding),
-    };
+    });
   }
   if (method === 'CreateTaskPushNotificationConfig') {
     const { name, pushNotificationConfig } = params.config === undefined ? params : readParams(params.config);
@@ -75,12 +75,11 @@ export function paramsFromOld(method: Method, written: JsonObject, { binding }: 
 function configurationFromOld(value: Json, binding: Dialect['binding']): JsonObject {
   const { blocking, pushNotification, pushNotificationConfig, ...rest } = readConfiguration(value);
   const push = pushNotification ?? pushNotificationConfig;
-  return {
-    ...rest,
+  return merged(rest, {
     // Protobuf leaves `false` out.
     returnImmediately: binding === 'JSONRPC' ? blocking === false : blocking !== true,
     taskPushNotificationConfig: push === undefined ? undefined : pushFromOld(push),
-  };
+  });
 }
 
 export function paramsToOld(method: Method, params: JsonObject, dialect: Dialect): JsonObject {
@@ -92,15 +91,13 @@ export function paramsToOld(method: Method, params: JsonObject, dialect: Dialect
     ...rest
   } = (params.configuration ?? {}) as JsonObject;
   const pushField = dialect.binding === 'JSONRPC' ? 'pushNotificationConfig' : 'pushNotification';
-  return {
-    ...params,
+  return merged(params, {
     message: TO[dialect.binding].message(params.message),
-    configuration: {
-      ...rest,
+    configuration: merged(rest, {
       blocking: returnImmediately !== true,
       [pushField]: isObject(push) ? pushToOld(push) : undefined,
-    },
-  };
+    }),
+  });
 }
 
 function translateWork(method: Method, result: Json, translation: ObjectTranslation): Json {

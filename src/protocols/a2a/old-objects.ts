@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, without } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { objectReader } from '../spelling.ts';
 import { readList } from './message.ts';
@@ -63,25 +64,23 @@ function translationOf(leaves: Leaves): ObjectTranslation {
   };
   const artifact: Change = (value) => {
     const fields = readHolder(value);
-    return { ...fields, parts: parts(fields.parts) };
+    return merged(fields, { parts: parts(fields.parts) });
   };
   const status: Change = (value) => {
     const { update, ...fields } = readHolder(value);
-    return {
-      ...fields,
+    return merged(fields, {
       state: leaves.state(fields.state),
       message: optional(fields.message ?? update, message),
-    };
+    });
   };
   const task: Change = (value) => {
     const { kind: _kind, final: _final, ...fields } = readHolder(value);
-    return {
-      ...fields,
+    return merged(fields, {
       status: optional(fields.status, status),
       artifact: optional(fields.artifact, artifact),
       artifacts: optional(fields.artifacts, (list) => readList(list, 'artifacts').map(artifact)),
       history: optional(fields.history, (list) => readList(list, 'history').map(message)),
-    };
+    });
   };
   const update: Change = (value) => {
     const fields = readHolder(value);
@@ -109,7 +108,7 @@ function partFromOld({ kind, file, ...part }: JsonObject, isProto: boolean): Jso
   }
   const data = isProto && isObject(part.data) ? (part.data.data ?? {}) : part.data;
   const { metadata } = part;
-  if (!isObject(metadata) || metadata[WRAPPED] !== true || !isObject(data)) return { ...part, data };
+  if (!isObject(metadata) || metadata[WRAPPED] !== true || !isObject(data)) return merged(part, { data });
   const others = without(metadata, WRAPPED);
   return { ...part, data: data.value, metadata: Object.keys(others).length > 0 ? others : undefined };
 }
@@ -121,7 +120,7 @@ function partToOld({ raw, url, file: _file, ...part }: JsonObject, isProto: bool
     const content = isProto ? { fileWithBytes: raw, fileWithUri: url } : { bytes: raw, uri: url };
     return { ...rest, kind: kind('file'), file: { ...content, name: filename, mimeType: mediaType } };
   }
-  if (part.data === undefined) return { ...part, kind: kind('text') };
+  if (part.data === undefined) return merged(part, { kind: kind('text') });
   const isWrapped = !isObject(part.data);
   const data = isWrapped ? { value: part.data } : part.data;
   const metadata = isWrapped ? { ...(part.metadata as JsonObject), [WRAPPED]: true } : part.metadata;
@@ -152,7 +151,7 @@ const KINDS = {
 export function fromOld(isProto: boolean): ObjectTranslation {
   const base = translationOf({
     part: (part) => partFromOld(part, isProto),
-    message: (fields, parts) => ({ ...fields, role: NEW_ROLES.get(fields.role) ?? fields.role, parts }),
+    message: (fields, parts) => merged(fields, { role: NEW_ROLES.get(fields.role) ?? fields.role, parts }),
     state: (state) => NEW_STATES.get(state) ?? state,
   });
   if (isProto) return base;
@@ -169,14 +168,14 @@ export function toOld(isProto: boolean): ObjectTranslation {
     part: (part) => partToOld(part, isProto),
     message: (fields, parts) =>
       isProto
-        ? { ...fields, content: parts }
-        : { ...fields, kind: 'message', role: fields.role === 'ROLE_USER' ? 'user' : 'agent', parts },
+        ? merged(fields, { content: parts })
+        : merged(fields, { kind: 'message', role: fields.role === 'ROLE_USER' ? 'user' : 'agent', parts }),
     state: (state) => {
       if (!isProto) return OLD_STATES.get(state);
       return state === 'TASK_STATE_CANCELED' ? 'TASK_STATE_CANCELLED' : state;
     },
   });
-  const task: Change = (value) => (isProto ? base.task(value) : { ...base.task(value), kind: 'task' });
+  const task: Change = (value) => (isProto ? base.task(value) : merged(base.task(value), { kind: 'task' }));
   const update: Change = (value) => {
     const { state } = ((value as JsonObject).statusUpdate as { status: { state: TaskState } })?.status ?? {};
     const [field, object] = Object.entries(base.update(value)).find(([, each]) => each) as [
@@ -185,7 +184,7 @@ export function toOld(isProto: boolean): ObjectTranslation {
     ];
     // `final` tells a client of 0.3 that the stream ends here.
     const final = state && (hasEnded(state) || state === 'TASK_STATE_INPUT_REQUIRED');
-    return isProto ? { [field]: { ...object, final } } : { ...object, kind: KINDS[field], final };
+    return isProto ? { [field]: { ...object, final } } : merged(object, { kind: KINDS[field], final });
   };
   return { message: base.message, task, update };
 }

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, without } from '../../wire/json.ts';
+import { merged } from '../../wire/merged.ts';
 import type { RpcOutcome } from '../json-rpc.ts';
 import { metaOf } from './headers.ts';
 import { IMPLEMENTATION, META } from './revisions.ts';
@@ -12,11 +13,10 @@ export function fromModern(outcome: RpcOutcome): RpcOutcome {
   const { resultType, ttlMs: _ttl, cacheScope: _scope, ...rest } = outcome.result;
   const meta = without(metaOf(rest), META.serverInfo);
   return {
-    result: {
-      ...rest,
+    result: merged(rest, {
       resultType: resultType === 'complete' ? undefined : resultType,
       _meta: Object.keys(meta).length > 0 ? meta : undefined,
-    },
+    }),
   };
 }
 
@@ -26,8 +26,8 @@ export function toModern(method: string, outcome: RpcOutcome): RpcOutcome {
   const { resultType = 'complete' } = outcome.result;
   const caching =
     resultType === 'complete' && CACHEABLE.test(method) ? { ttlMs: 0, cacheScope: 'private' } : {};
-  const _meta = { ...metaOf(outcome.result), [META.serverInfo]: IMPLEMENTATION };
-  return { result: { ...outcome.result, resultType, ...caching, _meta } };
+  const _meta = merged(metaOf(outcome.result), { [META.serverInfo]: IMPLEMENTATION });
+  return { result: merged(outcome.result, { resultType, ...caching, _meta }) };
 }
 
 /** What a server wants to know before it goes on, and what it wants back with the answers. */
