@@ -14,7 +14,7 @@ const program = new Command('npm run bench --')
   .argument('[rows...]', 'run only the rows whose names hold one of these words')
   .option('--quick', 'one short round: enough to see that the rows work')
   .option('--json', 'print JSON')
-  .option('--markdown', 'print tables for docs/benchmarks.md')
+  .option('--markdown', 'print the table for docs/benchmarks.md')
   .parse();
 const options = program.opts<{ quick?: boolean; json?: boolean; markdown?: boolean }>();
 const pace = options.quick ? QUICK : FULL;
@@ -57,6 +57,7 @@ const rows: Result[] = [];
 for (const name of names) {
   const result = await runRow(name);
   rows.push(result);
-  if (!options.json) console.log(options.markdown ? asMarkdown(result) : asText(result));
+  if (!options.json && !options.markdown) console.log(asText(result));
 }
+if (options.markdown) console.log(asMarkdown(rows));
 if (options.json) console.log(JSON.stringify({ machine, pace, rows }));

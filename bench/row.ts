@@ -41,6 +41,8 @@ export type Target = {
   readonly of?: string;
   /** Without one, the bound is on the figure itself. */
   readonly beside?: string;
+  /** This contender's figure is allowed on top, and so is first taken off ours. */
+  readonly plus?: string;
   /** Subtract the other's figure, instead of dividing by it. */
   readonly isDifference?: boolean;
 } & ({ readonly atLeast: number } | { readonly atMost: number });

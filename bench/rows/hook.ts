@@ -3,14 +3,18 @@ import { mcpPolicy, overStdio } from '../parts/mcp.ts';
 import { rpc } from '../parts/messages.ts';
 import type { Row } from '../row.ts';
 
+const ROUND_TRIP = 'one round trip';
+
 export const row: Row = {
   title: 'The hook, from its start to its exit',
-  targets: [{ figure: 'p50Ms', beside: 'bare Node', atMost: 1.5 }],
+  targets: [{ figure: 'p50Ms', beside: 'bare Node', plus: ROUND_TRIP, atMost: 1.5 }],
   async setUp(lab) {
     await lab.init(mcpPolicy({ claude: { hook: 'claude-code' } }));
     await lab.pinAndServe();
     const seat = ['--as', 'lead', '--intent', 'work'];
-    await overStdio(lab.spawn(CLI, 'mcp', ...seat))(rpc('', 0, 'ping', {}));
+    const post = overStdio(lab.spawn(CLI, 'mcp', ...seat));
+    const ping = (serial: number): Promise<unknown> => post(rpc('', serial, 'ping', {}));
+    await ping(0);
     lab.write('bare.mjs', '');
     const event = (serial: number): string =>
       JSON.stringify({
@@ -27,6 +31,7 @@ export const row: Row = {
         once: (serial) => lab.run([CLI, 'hook', ...seat], event(serial)),
       },
       { name: 'bare Node', processes: [], once: () => lab.run(['bare.mjs']) },
+      { name: ROUND_TRIP, processes: [], once: ping },
     ];
   },
 };
