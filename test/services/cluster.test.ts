@@ -193,6 +193,7 @@ test('a policy applied, or a key revoked, at one gateway holds at once at the ot
 test('when the gateway that signs checkpoints dies, another takes over', async () => {
   const signed = async () => (await rig.project.json('audit', 'verify', '--store', postgres.url)).later;
   await Promise.all([gateways[1].stop('SIGKILL'), gateways[2].stop('SIGKILL')]);
-  await openSession();
+  // An older connection may not have seen yet that its gateway is gone.
+  await (await connect('alice', 0)).json('POST', '/admin/sessions', { intent: 'work' });
   await expect.poll(signed, { ...PATIENCE, interval: 2000 }).toBe(0);
 });
