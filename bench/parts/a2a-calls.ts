@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Request } from '../../src/wire/envelope.ts';
 import { script } from '../lab.ts';
 import type { Row } from '../row.ts';
@@ -10,9 +11,9 @@ function inVersion(version: string, request: Request): Request {
   return { ...request, headers: { ...request.headers, 'a2a-version': version } };
 }
 
-function messageFor(serial: number, text: string, times?: number): object {
+function messageFor(text: string, times?: number): object {
   return {
-    messageId: `m${serial}`,
+    messageId: randomUUID(),
     role: 'ROLE_USER',
     parts: [{ text }],
     metadata: times === undefined ? undefined : { times },
@@ -22,7 +23,7 @@ function messageFor(serial: number, text: string, times?: number): object {
 export const sendByRest: Work = async (post, base, serial) => {
   const text = textFor(serial);
   const target = `${base.replace(/\/$/, '')}/message:send`;
-  const body = Buffer.from(JSON.stringify({ message: messageFor(serial, text) }));
+  const body = Buffer.from(JSON.stringify({ message: messageFor(text) }));
   const request = { method: 'POST', target, headers: { 'content-type': 'application/json' }, body };
   const answer = await textOf(await post(inVersion('1.0', request)));
   check(JSON.parse(answer).task?.artifacts[0].parts[0].text === text, answer);
@@ -30,14 +31,14 @@ export const sendByRest: Work = async (post, base, serial) => {
 
 export const sendInOldVersion: Work = async (post, target, serial) => {
   const text = textFor(serial);
-  const message = { kind: 'message', messageId: `m${serial}`, role: 'user', parts: [{ kind: 'text', text }] };
+  const message = { kind: 'message', messageId: randomUUID(), role: 'user', parts: [{ kind: 'text', text }] };
   const answer = await textOf(await post(inVersion('0.3', rpc(target, serial, 'message/send', { message }))));
   check(JSON.parse(answer).result?.artifacts[0].parts[0].text === text, answer);
 };
 
 export const fetchTenMiB: Work = async (post, target, serial) => {
   const [text, times] = [textFor(serial), 10 * 1024];
-  const request = rpc(target, serial, 'SendMessage', { message: messageFor(serial, text, times) });
+  const request = rpc(target, serial, 'SendMessage', { message: messageFor(text, times) });
   const answer = await textOf(await post(inVersion('1.0', request)));
   check(JSON.parse(answer).result?.task.artifacts[0].parts[0].text === text.repeat(times), answer);
 };
@@ -49,7 +50,7 @@ export async function openStream(
   times: number,
 ): Promise<AsyncIterable<readonly { data: string }[]>> {
   const request = rpc(target, serial, 'SendStreamingMessage', {
-    message: messageFor(serial, `word ${serial} `, times),
+    message: messageFor(`word ${serial} `, times),
   });
   const response = await post(inVersion('1.0', request));
   if ('events' in response) return response.events;

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { httpClient } from '../../src/transport/http-client.ts';
 import type { Response } from '../../src/transport/message.ts';
 import type { Request } from '../../src/wire/envelope.ts';
@@ -48,7 +49,7 @@ export function check(isRight: boolean, answer: string): void {
 
 export async function sendTask(post: Post, target: string, serial: number): Promise<void> {
   const text = textFor(serial);
-  const message = { messageId: `m${serial}`, role: 'ROLE_USER', parts: [{ text }] };
+  const message = { messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }] };
   const request = rpc(target, serial, 'SendMessage', { message });
   const answer = await textOf(
     await post({ ...request, headers: { ...request.headers, 'a2a-version': '1.0' } }),

@@ -21,7 +21,7 @@ type Expectation = readonly [key: string, version: number];
 
 /** The schema's version is the number of these that have run. A released step is never edited. */
 const MIGRATIONS = [
-  `CREATE TABLE rows (key TEXT PRIMARY KEY, version INTEGER NOT NULL, value BLOB NOT NULL) STRICT, WITHOUT ROWID;
+  `CREATE TABLE rows (key TEXT PRIMARY KEY, version INTEGER NOT NULL, value BLOB NOT NULL) STRICT;
    CREATE TABLE log (position INTEGER PRIMARY KEY, record TEXT NOT NULL, facts BLOB) STRICT;
    CREATE TABLE alerts (count INTEGER NOT NULL) STRICT;
    INSERT INTO alerts VALUES (0);`,
