@@ -21,6 +21,7 @@ type Expectation = readonly [key: string, version: number];
 
 /** The schema's version is the number of these that have run. A released step is never edited. */
 const MIGRATIONS = [
+  // WITHOUT ROWID would put values in the tree of keys, and each search that passed a large one would read it whole.
   `CREATE TABLE rows (key TEXT PRIMARY KEY, version INTEGER NOT NULL, value BLOB NOT NULL) STRICT;
    CREATE TABLE log (position INTEGER PRIMARY KEY, record TEXT NOT NULL, facts BLOB) STRICT;
    CREATE TABLE alerts (count INTEGER NOT NULL) STRICT;
