@@ -18,6 +18,8 @@ import { formatEvent, type Response, type ServerEvent } from './message.ts';
  * signed together, in the `id` of the last. One more marks the end, so that nothing can be dropped, moved or cut off.
  */
 
+type Batches = AsyncIterable<readonly ServerEvent[]>;
+
 const END: ServerEvent = { event: 'firebreak-end', data: 'end' };
 
 function headClaims(request: string, response: Response): AnswerClaims {
@@ -64,11 +66,7 @@ export function signAnswer(response: Response, request: string, signer: Signer, 
   return { status, headers, events: signEvents(response.events, request, signer) };
 }
 
-async function* signEvents(
-  batches: AsyncIterable<readonly ServerEvent[]>,
-  request: string,
-  signer: Signer,
-): AsyncGenerator<ServerEvent[]> {
+async function* signEvents(batches: Batches, request: string, signer: Signer): AsyncGenerator<ServerEvent[]> {
   const run = new Run(request);
   const sign = (part: 'event' | 'end', batch: readonly ServerEvent[]): ServerEvent[] =>
     batch.map(({ event, data }, place) => {
@@ -91,11 +89,25 @@ export function verifyAnswer(
   checkAnswerClaims(verifyJws(jws, 'firebreak-answer', verifier), claims);
   const head = { status: response.status, headers: claims.headers as Headers };
   if ('body' in response) return merged(head, { body: response.body });
-  return merged(head, { events: verifyEvents(response.events, request, verifier) });
+  return merged(head, { events: verifiedStream(response.events, request, verifier) });
+}
+
+/** A generator that is dropped before its first turn tells its source nothing, and the socket would stay open. */
+function verifiedStream(source: Batches, request: string, verifier: Verifier): Batches {
+  const batches = source[Symbol.asyncIterator]();
+  const verified = verifyEvents({ [Symbol.asyncIterator]: () => batches }, request, verifier);
+  const iterator: AsyncIterator<readonly ServerEvent[]> = {
+    next: () => verified.next(),
+    async return() {
+      await batches.return?.();
+      return verified.return(undefined);
+    },
+  };
+  return { [Symbol.asyncIterator]: () => iterator };
 }
 
 async function* verifyEvents(
-  batches: AsyncIterable<readonly ServerEvent[]>,
+  batches: Batches,
   request: string,
   verifier: Verifier,
 ): AsyncGenerator<ServerEvent[]> {
