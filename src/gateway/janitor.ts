@@ -1,8 +1,9 @@
 import type { AuditRecord } from '../protocols/admin.ts';
 import { APPROVAL_INDEX } from '../rules/approvals/approval.ts';
-import { type Key, keys, ownedBy, SESSIONS, type Session, type Write, write } from '../rules/state.ts';
+import { type Key, keys, ownedBy, SESSIONS, type Session, write } from '../rules/state.ts';
 import { withPrefix } from '../store/store.ts';
 import { type Environment, parseSortableTime, sortableTime } from '../wire/environment.ts';
+import { writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { TASK_HOLDERS } from './handles.ts';
 import type { Ledger } from './ledger.ts';
@@ -34,21 +35,16 @@ export class Janitor {
 
   async expireOld(): Promise<void> {
     const cutoff = this.environment.now() - LIMITS.retentionMs;
-    await this.#sweep<Session>(SESSIONS, async (_key, { id, closedAt, expiresAt }) => {
-      if (Math.min(closedAt ?? expiresAt, expiresAt) >= cutoff) return [];
+    await this.#sweep<Session>(SESSIONS, async ({ id, closedAt, expiresAt }) => {
+      if (Math.min(closedAt ?? expiresAt, expiresAt) >= cutoff) return false;
       // The session's row goes last, so that a crash leaves nothing that no row leads to.
       await this.ledger.store.expire({ rows: withPrefix(ownedBy(id)) });
-      return [write(keys.session(id), undefined)];
+      return true;
     });
-    await this.#sweep<ActionRow>(COMMANDS, async (key, { at }) =>
-      at < cutoff ? [write(key, undefined)] : [],
-    );
-    await this.#sweep<string>(APPROVAL_INDEX, async (key, session) =>
-      (await this.ledger.fetch(keys.session(session))) ? [] : [write(key, undefined)],
-    );
-    await this.#sweep<Key<unknown>>(TASK_HOLDERS, async (key, task) =>
-      (await this.ledger.fetch(task)) ? [] : [write(key, undefined)],
-    );
+    const isGone = async (key: Key<unknown>): Promise<boolean> => !(await this.ledger.fetch(key));
+    await this.#sweep<ActionRow>(COMMANDS, async ({ at }) => at < cutoff);
+    await this.#sweep<string>(APPROVAL_INDEX, (session) => isGone(keys.session(session)));
+    await this.#sweep<Key<unknown>>(TASK_HOLDERS, isGone);
     await this.#expireFacts(cutoff);
   }
 
@@ -57,12 +53,19 @@ export class Janitor {
     return this.#raise(rows.archived, before);
   }
 
-  async #sweep<T>(prefix: string, visit: (key: string, row: T) => Promise<Write[]>): Promise<void> {
+  /** A row that has been written again since the scan is in use, and stays. */
+  async #sweep<T>(prefix: string, isOver: (row: T) => Promise<boolean>): Promise<void> {
     for (let after: string | undefined; ; ) {
       const page = await this.ledger.scan<T>(withPrefix(prefix, after), LIMITS.pageSize);
-      const writes: Write[] = [];
-      for (const [key, row] of page) writes.push(...(await visit(key, row)));
-      await this.ledger.transact({ run: () => ({ result: undefined, writes }) });
+      const over: typeof page = [];
+      for (const [key, row] of page) if (await isOver(row)) over.push([key, row]);
+      await this.ledger.transact({
+        prefetch: over.map(([key]) => key),
+        run(state) {
+          const unchanged = over.filter(([key, row]) => writeJson(state.get(key)) === writeJson(row));
+          return { result: undefined, writes: unchanged.map(([key]) => write(key, undefined)) };
+        },
+      });
       if (page.length < LIMITS.pageSize) return;
       after = page.at(-1)?.[0];
     }
