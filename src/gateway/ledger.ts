@@ -37,7 +37,9 @@ export interface Transaction<T> {
 
 interface Waiting extends Transaction<unknown> {
   attempts: number;
+  /** What its last run gave or threw. Either counts only once the commit has checked what it read. */
   result: unknown;
+  hasThrown: boolean;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
@@ -88,6 +90,7 @@ export class Ledger {
         isUrgent,
         attempts: 0,
         result: undefined,
+        hasThrown: false,
         resolve,
         reject,
       };
@@ -187,7 +190,7 @@ export class Ledger {
       // A nonce is never wanted again, but by a replay.
       else if (typeof value === 'object') this.#cache.addMade(key, { version, value });
     }
-    for (const waiting of done) waiting.resolve(waiting.result);
+    for (const { hasThrown, result, resolve, reject } of done) (hasThrown ? reject : resolve)(result);
     if (records.length > 0)
       this.onCommitted?.(
         records.map(({ plain }) => plain),
@@ -227,11 +230,13 @@ function runIn({ group, records, done }: Decided, waiting: Waiting): string | un
     for (const write of writes) group.write(write);
     if (record) records.push(record);
     waiting.result = result;
-    done.push(waiting);
+    waiting.hasThrown = false;
   } catch (error) {
     if (error instanceof NotLoaded) return error.key;
-    waiting.reject(error);
+    waiting.result = error;
+    waiting.hasThrown = true;
   }
+  done.push(waiting);
   return undefined;
 }
 

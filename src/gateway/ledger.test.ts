@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { MemoryDatabase, MemoryStore } from '../../test/simulation/memory-store.ts';
+import { write } from '../rules/state.ts';
+import { DataKey } from '../wire/at-rest.ts';
+import { systemEnvironment } from '../wire/environment.ts';
+import { Ledger } from './ledger.ts';
+
+const dataKey = new DataKey(systemEnvironment.random(32).toString('base64url'), systemEnvironment);
+
+function twoLedgers() {
+  const database = new MemoryDatabase();
+  const counts = { reads: 0 };
+  const counting = async (operation, run) => {
+    if (operation === 'read') counts.reads += 1;
+    return run();
+  };
+  const open = () => new Ledger(new MemoryStore(database, counting), dataKey, systemEnvironment, () => {});
+  return { database, counts, ours: open(), theirs: open() };
+}
+
+const get = (ledger, key) => ledger.transact({ run: (state) => ({ result: state.get(key) }) });
+const put = (ledger, key, value, fresh = []) =>
+  ledger.transact({ run: () => ({ result: undefined, writes: [write(key, value)] }), fresh });
+
+test('a transaction fails only on rows that were current', async () => {
+  const { ours, theirs } = twoLedgers();
+  const require = (key, fresh = []) =>
+    ours.transact({
+      run(state) {
+        if (state.get(key) === undefined) throw new Error(`There is no ${key}.`);
+        return { result: state.get(key) };
+      },
+      fresh,
+    });
+  await expect(require('cached')).rejects.toThrow('There is no cached.');
+  await Promise.all([put(theirs, 'cached', 1), put(theirs, 'presumed', 2)]);
+  expect(await require('cached')).toBe(1);
+  expect(await require('presumed', ['presumed'])).toBe(2);
+
+  const [failed, honest] = await Promise.allSettled([require('none'), put(ours, 'honest', 3)]);
+  expect([failed.status, honest.status, await get(theirs, 'honest')]).toEqual(['rejected', 'fulfilled', 3]);
+});
