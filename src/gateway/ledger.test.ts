@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import { MemoryDatabase, MemoryStore } from '../../test/simulation/memory-store.ts';
-import { write } from '../rules/state.ts';
+import { quarantineKey } from '../rules/recall.ts';
+import { keys, write } from '../rules/state.ts';
 import { DataKey } from '../wire/at-rest.ts';
 import { systemEnvironment } from '../wire/environment.ts';
 import { Ledger } from './ledger.ts';
+import { NONCES } from './rows.ts';
 
 const dataKey = new DataKey(systemEnvironment.random(32).toString('base64url'), systemEnvironment);
 
@@ -39,4 +41,16 @@ test('a transaction fails only on rows that were current', async () => {
 
   const [failed, honest] = await Promise.allSettled([require('none'), put(ours, 'honest', 3)]);
   expect([failed.status, honest.status, await get(theirs, 'honest')]).toEqual(['rejected', 'fulfilled', 3]);
+});
+
+test('a row that is put into the store without the data key can only refuse', async () => {
+  const { database, ours, theirs } = twoLedgers();
+  const [evidence, nonce, recalled] = [keys.evidence('s', 'tester'), `${NONCES}n`, quarantineKey('item')];
+  for (const key of [evidence, nonce, recalled])
+    database.rows.set(key, { version: 1, value: new Uint8Array(0) });
+  expect([await get(ours, evidence), await ours.fetch(evidence)]).toEqual([undefined, undefined]);
+  expect([await get(ours, nonce), await get(ours, recalled)]).toEqual([true, true]);
+
+  await put(theirs, evidence, true);
+  expect(await get(ours, evidence)).toBe(true);
 });

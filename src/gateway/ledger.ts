@@ -1,4 +1,5 @@
 import type { AuditRecord } from '../protocols/admin.ts';
+import { quarantineKey } from '../rules/recall.ts';
 import type { Key, State, Write } from '../rules/state.ts';
 import { ABSENT, type NewRecord, type Range, type Store, type StoredRow } from '../store/store.ts';
 import type { DataKey } from '../wire/at-rest.ts';
@@ -8,6 +9,7 @@ import { LIMITS } from '../wire/limits.ts';
 import { Refusal, type Report } from '../wire/refusal.ts';
 import { Group, NotLoaded } from './group.ts';
 import { type Row, RowCache } from './row-cache.ts';
+import { NONCES } from './rows.ts';
 
 export interface Recorded extends NewRecord {
   /** The record before it was written out, for those who watch. */
@@ -46,8 +48,10 @@ interface Waiting extends Transaction<unknown> {
 
 const NONE: readonly string[] = [];
 const NO_ROW: Row = { version: ABSENT, value: undefined };
-/** A row whose presence is all that it says. */
+/** A row whose presence is all that it says. No key is needed to make one, so it serves only for rows that refuse. */
 const PRESENT = new Uint8Array(0);
+const QUARANTINE = quarantineKey('');
+const onlyRefuses = (key: string): boolean => key.startsWith(NONCES) || key.startsWith(QUARANTINE);
 
 /** What a group's transactions came to. */
 interface Decided {
@@ -200,13 +204,14 @@ export class Ledger {
 
   #encode(key: string, value: unknown): Uint8Array | undefined {
     if (value === undefined) return undefined;
-    return value === true ? PRESENT : this.dataKey.encrypt(writeJson(value), key);
+    return value === true && onlyRefuses(key) ? PRESENT : this.dataKey.encrypt(writeJson(value), key);
   }
 
   #decode(key: string, row: StoredRow | undefined): Row {
     if (!row) return NO_ROW;
-    const value = row.value.length === 0 ? true : JSON.parse(this.dataKey.decrypt(row.value, key));
-    return { version: row.version, value };
+    const { version, value: stored } = row;
+    if (stored.length === 0) return { version, value: onlyRefuses(key) || undefined };
+    return { version, value: JSON.parse(this.dataKey.decrypt(stored, key)) };
   }
 
   async #guard<T>(reading: Promise<T>): Promise<T> {
