@@ -4,6 +4,7 @@ import { quarantineKey } from '../rules/recall.ts';
 import { keys, write } from '../rules/state.ts';
 import { DataKey } from '../wire/at-rest.ts';
 import { systemEnvironment } from '../wire/environment.ts';
+import { LIMITS } from '../wire/limits.ts';
 import { Ledger } from './ledger.ts';
 import { NONCES } from './rows.ts';
 
@@ -53,4 +54,19 @@ test('a row that is put into the store without the data key can only refuse', as
 
   await put(theirs, evidence, true);
   expect(await get(ours, evidence)).toBe(true);
+});
+
+test.each([
+  ['loaded', (ledger, key, value) => put(ledger, key, value).then(() => get(ledger, key))],
+  ['written over', (ledger, key, value) => get(ledger, key).then(() => put(ledger, key, value))],
+  ['made', (ledger, key, value) => put(ledger, key, value, [key])],
+])('large rows that are %s do not pile up in memory, and small ones stay', async (_how, use) => {
+  const isKept = async (text) => {
+    const { counts, ours } = twoLedgers();
+    for (let row = 0; row < 120; row += 1) await use(ours, `board/${row}`, { text });
+    counts.reads = 0;
+    expect((await get(ours, 'board/0')).text === text).toBe(true);
+    return counts.reads === 0;
+  };
+  expect([await isKept('small'), await isKept('x'.repeat(LIMITS.itemBytes))]).toEqual([true, false]);
 });

@@ -47,7 +47,7 @@ interface Waiting extends Transaction<unknown> {
 }
 
 const NONE: readonly string[] = [];
-const NO_ROW: Row = { version: ABSENT, value: undefined };
+const NO_ROW: Row = { version: ABSENT, value: undefined, bytes: 0 };
 /** A row whose presence is all that it says. No key is needed to make one, so it serves only for rows that refuse. */
 const PRESENT = new Uint8Array(0);
 const QUARANTINE = quarantineKey('');
@@ -190,9 +190,12 @@ export class Ledger {
     }
     for (const { key, value, isWritten, isPresumed } of group.slots) {
       if (!isWritten) continue;
-      if (!isPresumed) this.#cache.replace(key, value === undefined ? NO_ROW : { version, value });
       // A nonce is never wanted again, but by a replay.
-      else if (typeof value === 'object') this.#cache.addMade(key, { version, value });
+      if (isPresumed && typeof value !== 'object') continue;
+      const stored = writes.get(key);
+      const row = stored ? { version, value, bytes: stored.length } : NO_ROW;
+      if (isPresumed) this.#cache.addMade(key, row);
+      else this.#cache.replace(key, row);
     }
     for (const { hasThrown, result, resolve, reject } of done) (hasThrown ? reject : resolve)(result);
     if (records.length > 0)
@@ -210,8 +213,8 @@ export class Ledger {
   #decode(key: string, row: StoredRow | undefined): Row {
     if (!row) return NO_ROW;
     const { version, value: stored } = row;
-    if (stored.length === 0) return { version, value: onlyRefuses(key) || undefined };
-    return { version, value: JSON.parse(this.dataKey.decrypt(stored, key)) };
+    if (stored.length === 0) return { version, value: onlyRefuses(key) || undefined, bytes: 0 };
+    return { version, value: JSON.parse(this.dataKey.decrypt(stored, key)), bytes: stored.length };
   }
 
   async #guard<T>(reading: Promise<T>): Promise<T> {
