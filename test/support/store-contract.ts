@@ -54,6 +54,26 @@ export function storeContract(name: string, newDatabase: () => Promise<() => Pro
       expect(await b.logSize()).toBe(0);
     });
 
+    test.each([
+      ['overwrites', 'mine'],
+      ['deletes', null],
+    ])('so does one that %s those very rows', async (_how, value) => {
+      const [a, b] = await twoConnections();
+      await a.commit(commitOf(1, { writes: { changed: 'old', deleted: 'old' } }));
+      await b.commit(commitOf(2, { writes: { changed: 'new', deleted: null, added: 'new' } }));
+      const writes = { changed: value, deleted: value, added: value };
+      const stored = async () => (await b.scan(withPrefix(''), 10)).map((row) => text(row.value));
+      const stale = await a.commit(
+        commitOf(3, { expected: { changed: 1, deleted: 1, added: ABSENT }, writes }),
+      );
+      expect([...stale].sort()).toEqual(['added', 'changed', 'deleted']);
+      expect(await stored()).toEqual(['new', 'new']);
+
+      const expected = { changed: 2, deleted: ABSENT, added: 2 };
+      expect(await a.commit(commitOf(4, { expected, writes }))).toEqual([]);
+      expect(await stored()).toEqual(value ? [value, value, value] : []);
+    });
+
     test('a commit with nothing to store still checks what was read', async () => {
       const [a, b] = await twoConnections();
       expect(await a.commit(commitOf(1, { expected: { x: ABSENT } }))).toEqual([]);
