@@ -1,4 +1,5 @@
 import type { AuditRecord } from '../protocols/admin.ts';
+import { quarantineKey } from '../rules/recall.ts';
 import type { Key, State, Write } from '../rules/state.ts';
 import { ABSENT, type NewRecord, type Range, type Store, type StoredRow } from '../store/store.ts';
 import type { DataKey } from '../wire/at-rest.ts';
@@ -8,6 +9,7 @@ import { LIMITS } from '../wire/limits.ts';
 import { Refusal, type Report } from '../wire/refusal.ts';
 import { Group, NotLoaded } from './group.ts';
 import { type Row, RowCache } from './row-cache.ts';
+import { NONCES } from './rows.ts';
 
 export interface Recorded extends NewRecord {
   /** The record before it was written out, for those who watch. */
@@ -37,15 +39,19 @@ export interface Transaction<T> {
 
 interface Waiting extends Transaction<unknown> {
   attempts: number;
+  /** What its last run gave or threw. Either counts only once the commit has checked what it read. */
   result: unknown;
+  hasThrown: boolean;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
 const NONE: readonly string[] = [];
-const NO_ROW: Row = { version: ABSENT, value: undefined };
-/** A row whose presence is all that it says. */
+const NO_ROW: Row = { version: ABSENT, value: undefined, bytes: 0 };
+/** A row whose presence is all that it says. No key is needed to make one, so it serves only for rows that refuse. */
 const PRESENT = new Uint8Array(0);
+const QUARANTINE = quarantineKey('');
+const onlyRefuses = (key: string): boolean => key.startsWith(NONCES) || key.startsWith(QUARANTINE);
 
 /** What a group's transactions came to. */
 interface Decided {
@@ -88,6 +94,7 @@ export class Ledger {
         isUrgent,
         attempts: 0,
         result: undefined,
+        hasThrown: false,
         resolve,
         reject,
       };
@@ -183,11 +190,14 @@ export class Ledger {
     }
     for (const { key, value, isWritten, isPresumed } of group.slots) {
       if (!isWritten) continue;
-      if (!isPresumed) this.#cache.replace(key, value === undefined ? NO_ROW : { version, value });
       // A nonce is never wanted again, but by a replay.
-      else if (typeof value === 'object') this.#cache.addMade(key, { version, value });
+      if (isPresumed && typeof value !== 'object') continue;
+      const stored = writes.get(key);
+      const row = stored ? { version, value, bytes: stored.length } : NO_ROW;
+      if (isPresumed) this.#cache.addMade(key, row);
+      else this.#cache.replace(key, row);
     }
-    for (const waiting of done) waiting.resolve(waiting.result);
+    for (const { hasThrown, result, resolve, reject } of done) (hasThrown ? reject : resolve)(result);
     if (records.length > 0)
       this.onCommitted?.(
         records.map(({ plain }) => plain),
@@ -197,13 +207,14 @@ export class Ledger {
 
   #encode(key: string, value: unknown): Uint8Array | undefined {
     if (value === undefined) return undefined;
-    return value === true ? PRESENT : this.dataKey.encrypt(writeJson(value), key);
+    return value === true && onlyRefuses(key) ? PRESENT : this.dataKey.encrypt(writeJson(value), key);
   }
 
   #decode(key: string, row: StoredRow | undefined): Row {
     if (!row) return NO_ROW;
-    const value = row.value.length === 0 ? true : JSON.parse(this.dataKey.decrypt(row.value, key));
-    return { version: row.version, value };
+    const { version, value: stored } = row;
+    if (stored.length === 0) return { version, value: onlyRefuses(key) || undefined, bytes: 0 };
+    return { version, value: JSON.parse(this.dataKey.decrypt(stored, key)), bytes: stored.length };
   }
 
   async #guard<T>(reading: Promise<T>): Promise<T> {
@@ -227,11 +238,13 @@ function runIn({ group, records, done }: Decided, waiting: Waiting): string | un
     for (const write of writes) group.write(write);
     if (record) records.push(record);
     waiting.result = result;
-    done.push(waiting);
+    waiting.hasThrown = false;
   } catch (error) {
     if (error instanceof NotLoaded) return error.key;
-    waiting.reject(error);
+    waiting.result = error;
+    waiting.hasThrown = true;
   }
+  done.push(waiting);
   return undefined;
 }
 
