@@ -3,6 +3,7 @@ import { CompactSign, compactVerify, decodeJwt, decodeProtectedHeader, importJWK
 import { beforeEach, describe, expect, test } from 'vitest';
 import { testDomain } from '../../test/support/keys.ts';
 import { digestOfJson } from '../wire/digest.ts';
+import { Refusal } from '../wire/refusal.ts';
 import { Channel } from './channel.ts';
 import { jsonResponse } from './message.ts';
 
@@ -206,4 +207,18 @@ test('no answer is taken from a revoked key, though it was met before', async ()
   const [identity] = (await gateway.ring.current()).certified.lineage;
   revocations[identity] = { holder: 'gateway', by: 'alice', at: 0, since: 0 };
   await expect(send(careful)).rejects.toThrow('bad_answer');
+});
+
+test('a request that went out is not called undelivered because its second attempt finds no connection', async () => {
+  const unreachable = () => Promise.reject(new Refusal('upstream_unreachable', 'There is no connection.'));
+  const ways = [
+    (request) => gateway.authenticate(request).answer(answerWith()),
+    unreachable,
+    async () => ({ ...answerWith(), headers: { 'firebreak-refusal': 'unknown_key' } }),
+    unreachable,
+  ];
+  const channel = new Channel(lead.ring, (_to, request) => ways.shift()(request), domain.environment);
+  expect((await send(channel)).status).toBe(200);
+  await expect(send(channel)).rejects.toThrow('upstream_unreachable');
+  await expect(send(channel)).rejects.toThrow('It may have acted');
 });

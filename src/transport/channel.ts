@@ -18,6 +18,7 @@ import { merged } from '../wire/merged.ts';
 import { isRefusalCode, REFUSALS, Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { type Revocations, revoked } from '../wire/revocation.ts';
 import type { Cancellation } from './cancellation.ts';
+import { brokenOff } from './http-client.ts';
 import { type Destination, discard, type Response, type Send, type WholeResponse } from './message.ts';
 import { type PeerKey, PeerKeys } from './peer-keys.ts';
 import { signAnswer, verifyAnswer } from './signed-answers.ts';
@@ -125,6 +126,7 @@ export class Channel {
       return this.transport(peer, { ...request, headers }, cancellation);
     };
 
+    let wasSent = false;
     const canUseHop = met?.ours === ours && isInDate(met.theirs, claims.time) && !this.#isRevoked(met.theirs);
     if (
       canUseHop &&
@@ -139,8 +141,10 @@ export class Channel {
       else if (code !== 'unknown_key') return this.#verify(peer, response, claims, () => hop).response;
       // That refusal is unsigned and may be a lie. The nonce stays the same, so at most one attempt is admitted.
       discard(response);
+      wasSent = true;
     }
-    const response = await attempt(ours.signer, chainOf(ours));
+    const sending = attempt(ours.signer, chainOf(ours));
+    const response = await (wasSent ? sending.catch(asBrokenOff(peer)) : sending);
     const verified = this.#verify(peer, response, claims, (keyId) => this.#keyOf(keyId, response.headers));
     this.#met.set(place, { theirs: verified.signer, ours });
     return verified.response;
@@ -235,10 +239,20 @@ const REMEDIES: Partial<Record<RefusalCode, string>> = {
   store_unavailable: 'Try again later.',
 };
 
+/** A guard signs any other refusal. Some of those free the action's id, so they must not be taken on anyone's word. */
+const BEFORE_A_GUARD: readonly string[] = ['signature', 'recipient', 'input'];
+
+/** For a request's second attempt. That it found no connection does not show that the first was not delivered. */
+function asBrokenOff({ name }: Peer): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof Refusal && error.code === 'upstream_unreachable' ? brokenOff(name) : error;
+  };
+}
+
 /** Anyone could have written an unsigned answer, so only its code is looked at, and only to explain. */
-function notSigned({ name }: Peer, { headers, status }: Response): Refusal {
+function notSigned({ name, role }: Peer, { headers, status }: Response): Refusal {
   const code = headers[REFUSAL_HEADER];
-  if (!isRefusalCode(code)) {
+  if (!isRefusalCode(code) || (role !== 'gateway' && !BEFORE_A_GUARD.includes(REFUSALS[code].rule))) {
     const remedy = 'Check that Firebreak is what listens at its address.';
     return new Refusal('bad_answer', `The answer of ${name} is not signed (HTTP ${status}).`, remedy);
   }

@@ -127,11 +127,15 @@ class Exchange implements Undici.Dispatcher.DispatchHandler {
     }
     if (error.code === 'UND_ERR_HEADERS_TIMEOUT' || error.code === 'UND_ERR_BODY_TIMEOUT')
       return silent(name, timeoutMs);
-    return new Refusal('upstream_failed', `The connection to ${name} broke off.`, MAY_HAVE_ACTED);
+    return brokenOff(name);
   }
 }
 
 export const MAY_HAVE_ACTED = 'It may have acted; check before you try again.';
+
+export function brokenOff(name: string): Refusal {
+  return new Refusal('upstream_failed', `The connection to ${name} broke off.`, MAY_HAVE_ACTED);
+}
 
 export function silent(name: string, timeoutMs: number): Refusal {
   return new Refusal('upstream_timeout', `${name} was silent for ${timeoutMs / 1000} s.`, MAY_HAVE_ACTED);

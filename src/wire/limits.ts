@@ -59,7 +59,7 @@ export const LIMITS = {
   chainLength: 8,
   /** Peers' keys that one process remembers; others introduce themselves again. */
   knownKeys: 10_000,
-  /** Rows that one gateway keeps in memory. */
+  /** Rows that one gateway keeps in memory, roughly. A large row counts as several. */
   cachedRows: 50_000,
   /** Actions that wait for a commit in one gateway. */
   pendingActions: 10_000,
