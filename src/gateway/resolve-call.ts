@@ -1,11 +1,11 @@
 import { isAbsolute } from 'node:path';
-import { foldName } from '../protocols/spelling.ts';
 import type { Call } from '../rules/action.ts';
 import { isWithin } from '../rules/pattern.ts';
 import { textsIn } from '../rules/places.ts';
 import { isHook, type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
 import { referencesIn, substitute } from '../rules/reference.ts';
 import { digest } from '../wire/digest.ts';
+import { foldName } from '../wire/fold-name.ts';
 import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';

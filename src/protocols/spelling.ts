@@ -1,10 +1,6 @@
+import { foldName } from '../wire/fold-name.ts';
 import { isObject, type Json, type JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
-
-/** Parsers differ: some take `task_id` or `TaskID` for `taskId`. This is what all of those share. */
-export function foldName(name: string): string {
-  return name.normalize('NFKC').toLowerCase().replaceAll('_', '');
-}
 
 /**
  * Makes a reader for one kind of object. It gives every known field its one spelling and drops those that

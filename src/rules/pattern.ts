@@ -16,7 +16,9 @@ export interface Matching {
 
 const TOKEN = /(\/\*\*(?=\/|$)|\*\*|\*|\$[A-Za-z_]\w*)/;
 const WORD_CHARACTER = /[\p{L}\p{N}\p{M}._+=~-]/u;
-const CLIMBS = /(^|[/\\])(\.|%2e){2}($|[/\\?#]|%2f|%5c)/i;
+const CLIMBS = /(^|[/\\]|%2f|%5c)(\.|%2e){2}([\0- ]*$|[/\\?#]|%2f|%5c)/i;
+/** A parser of web addresses drops these wherever they stand. */
+const IGNORED = /[\t\n\r]/g;
 
 export function hasWildcard(pattern: string): boolean {
   return pattern.includes('*');
@@ -27,9 +29,13 @@ export function literalPrefix(pattern: string): string {
   return pattern.split(TOKEN, 1)[0] as string;
 }
 
+/** A server may resolve `docs/../secrets`, so such a value is inside no wildcard, and yet may reach any. */
+export function mayLeadAnywhere(value: string): boolean {
+  return value.length > LIMITS.patternValueLength || CLIMBS.test(value.replace(IGNORED, ''));
+}
+
 export function matches(pattern: string, value: string, matching: Matching): boolean {
-  // A server may resolve `docs/../secrets`, so such a value is inside no wildcard.
-  if (hasWildcard(pattern) && (value.length > LIMITS.patternValueLength || CLIMBS.test(value))) return false;
+  if (hasWildcard(pattern) && mayLeadAnywhere(value)) return false;
   return walk(pattern, value, matching).isWhole;
 }
 

@@ -1,5 +1,6 @@
 import { type JsonObject, own } from '../wire/json.ts';
 import type { Call } from './action.ts';
+import type { Label } from './label.ts';
 import type { Params } from './params.ts';
 import { isWithin } from './pattern.ts';
 import type { Policy, Server, Tool } from './policy/policy.ts';
@@ -51,13 +52,14 @@ export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Ca
       read.push(...resourcesAt(policy, server, { args, path, isTree: true }, params));
     return { read, changed: withRunLater(changed, server, tool, call) };
   }
-  const mounted = (paths: readonly string[] = []): Resource[] =>
+  const mounted = (paths: readonly string[] = [], but?: Server): Resource[] =>
     paths.flatMap((path) =>
-      resourcesOnDisk(policy.servers.values(), { args: {}, path, isTree: true }, params),
+      resourcesOnDisk(serversBut(policy, but), { args: {}, path, isTree: true }, params),
     );
-  // A sandboxed server can reach all that is mounted for it, which other servers may label.
+  // A server can reach all that it serves, or that is mounted for it, which other servers may label.
   const { reads, writes } = ('command' in endpoint ? server.bounds : undefined) ?? {};
-  const anywhere = [...resources.at({ args }, params), ...mounted(writes)];
+  const served = 'command' in endpoint ? server.folders : [];
+  const anywhere = [...resources.at({ args }, params), ...mounted(served, server), ...mounted(writes)];
   return {
     read: [...anywhere, ...mounted(reads), ...at(tool.paths?.reads ?? [])],
     changed: isChange(tool.operation) ? anywhere : [],
@@ -68,12 +70,11 @@ export function resourcesOf(policy: Policy, server: Server, tool: Tool, call: Ca
 function withRunLater(changed: Resource[], server: Server, { paths }: Tool, { args }: Call): Resource[] {
   if (paths?.reach === 'project' && 'command' in server.endpoint)
     return changed.filter(({ isRunLater }) => !isRunLater);
-  const name = textsIn(args, paths?.changes ?? [])
-    .map((path) => runLaterIn(path, server.folders))
-    .find((each) => each !== undefined);
+  const names = textsIn(args, paths?.changes ?? []).flatMap((path) => runLaterIn(path, server.folders) ?? []);
   const [first] = changed;
-  if (name === undefined || !first) return changed;
-  return [...changed, { ...first, name: `${server.name} ${name}`, label: { ...first.label, trust: 'high' } }];
+  if (names.length === 0 || !first) return changed;
+  const label: Label = { ...first.label, trust: 'high' };
+  return [...changed, ...names.map((name) => ({ ...first, name: `${server.name} ${name}`, label }))];
 }
 
 /** An argument that a tool ignores must not narrow its label, or a search could pose as a read of one place. */
@@ -95,8 +96,11 @@ export function resourcesAt(
 ): Resource[] {
   const own = server.resources.at(place, params);
   if (!isOnThisMachine(server)) return own;
-  const others = [...policy.servers.values()].filter((other) => other !== server);
-  return [...own, ...resourcesOnDisk(others, place, params)];
+  return [...own, ...resourcesOnDisk(serversBut(policy, server), place, params)];
+}
+
+function serversBut({ servers }: Policy, but: Server | undefined): Server[] {
+  return [...servers.values()].filter((server) => server !== but);
 }
 
 function isOnThisMachine({ endpoint }: Server): boolean {

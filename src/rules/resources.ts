@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, own } from '../wire/json.ts';
 import { join, type Label, type Tier, type Trust, trustReaches, withParams } from './label.ts';
 import type { Params } from './params.ts';
-import { literalPrefix, type Matching, matches, reachesInto } from './pattern.ts';
+import { literalPrefix, type Matching, matches, mayLeadAnywhere, reachesInto } from './pattern.ts';
 import { EVERY_PATH } from './scope.ts';
 
 /** A part of a server. Its label is that of what is read there, and the clearance for what is put there. */
@@ -21,6 +21,8 @@ export interface ResourceEntry {
   readonly tags?: readonly string[] | undefined;
   readonly minCallerTrust?: Trust | undefined;
   readonly isRunLater?: boolean | undefined;
+  /** Its `path` is a pattern of canonical paths, of which an argument as it was written says nothing. */
+  readonly isOfFiles?: boolean | undefined;
 }
 
 /** Where a call reaches. Without a path, that is every path. */
@@ -116,8 +118,8 @@ function overlapOf(entry: ResourceEntry, place: Place, params: Params): Overlap 
   let overlap: Overlap = 'all';
   for (const [name, pattern] of Object.entries(entry.match)) {
     const part =
-      name === EVERY_PATH && place.path !== undefined
-        ? pathOverlap(pattern, place.path, place.isTree === true, { params, isPath: true })
+      name === EVERY_PATH && (place.path !== undefined || entry.isOfFiles)
+        ? pathOverlap(pattern, place, { params, isPath: true })
         : valueOverlap(pattern, own(place.args, name), { params, isPath: false });
     if (part === 'none') return 'none';
     if (part === 'some') overlap = 'some';
@@ -132,7 +134,8 @@ function spillsOver(name: string, pattern: string, { args }: Place): boolean {
 }
 
 // Many servers ignore letter case and some do not. A match in another case therefore counts as both.
-function pathOverlap(pattern: string, path: string, isTree: boolean, matching: Matching): Overlap {
+function pathOverlap(pattern: string, { path, isTree }: Place, matching: Matching): Overlap {
+  if (path === undefined || mayLeadAnywhere(path)) return 'some';
   if (matches(pattern, path, matching) && (!isTree || pattern.endsWith('**'))) return 'all';
   const touches = isTree ? reachesInto : matches;
   return touches(pattern, path, { ...matching, ignoreCase: true }) ? 'some' : 'none';

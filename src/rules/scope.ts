@@ -1,3 +1,4 @@
+import { foldName } from '../wire/fold-name.ts';
 import { type Json, type JsonObject, own } from '../wire/json.ts';
 import type { Params } from './params.ts';
 import { hasWildcard, matches } from './pattern.ts';
@@ -55,7 +56,16 @@ export function permitsFor(scope: Scope, tool: ToolFacts): readonly Permit[] {
 
 export function constraintOn(permit: Permit, tool: ToolFacts, argument: string): Constraint | undefined {
   const asPath = tool.pathArguments.includes(argument) ? own(permit, EVERY_PATH) : undefined;
-  return own(permit, argument) ?? asPath ?? own(permit, UNLISTED);
+  return own(permit, argument) ?? asPath ?? asUnlisted(permit, argument);
+}
+
+/** Some servers read `TO` as `to`, so another spelling of a constrained argument is not just one more. */
+function asUnlisted(permit: Permit, argument: string): Constraint | undefined {
+  const constraint = own(permit, UNLISTED);
+  if (constraint === undefined) return undefined;
+  const folded = foldName(argument);
+  const isMeant = (name: string): boolean => typeof permit[name] !== 'string' && foldName(name) === folded;
+  return Object.keys(permit).some(isMeant) ? undefined : constraint;
 }
 
 export function fitsPermit(permit: Permit, tool: ToolFacts, args: JsonObject, params: Params): boolean {

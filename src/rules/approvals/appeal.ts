@@ -76,7 +76,9 @@ function labelOf(situation: Appealing): Label {
 }
 
 function placesOf(situation: Appealing): string[] {
-  return situation.kind === 'call' ? [...new Set(situation.read.map(({ name }) => name))] : [];
+  if (situation.kind !== 'call') return [];
+  // What is run later is a place of its own only among those that are changed.
+  return [...new Set([...situation.read, ...situation.changed].map(({ name }) => name))];
 }
 
 function isFor(approval: Approval, print: string, situation: Appealing): boolean {

@@ -246,7 +246,8 @@ function compileResources(
     }
     // A folder that is named without `/**` still means all that is in it.
     const isWholeTree = !hasWildcard(pattern.slice(pattern.lastIndexOf('/')));
-    return { ...entry, match: { ...entry.match, [EVERY_PATH]: isWholeTree ? treeOf(pattern) : pattern } };
+    const match = { ...entry.match, [EVERY_PATH]: isWholeTree ? treeOf(pattern) : pattern };
+    return { ...entry, match, isOfFiles: true };
   });
 }
 

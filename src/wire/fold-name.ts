@@ -1,0 +1,4 @@
+/** Parsers differ: some take `task_id` or `TaskID` for `taskId`. This is what all of those share. */
+export function foldName(name: string): string {
+  return name.normalize('NFKC').toLowerCase().replaceAll('_', '');
+}
