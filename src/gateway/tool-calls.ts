@@ -102,14 +102,15 @@ export class ToolCalls {
     const { server, tool, resolved, delivery } = dispatched;
     const notifications = new Notifications(this.pipeline, delivery, this.report);
     const { args } = resolved.action;
+    const inputResponses = errand.replies?.inputResponses && (args[REPLY_ARGUMENT] as JsonObject);
     let end: RoundEnd | undefined;
     try {
       end = await this.servers.of(server).call({
         tool,
         resolved,
         method,
-        params: errand.params(errand.replies?.inputResponses ? without(args, REPLY_ARGUMENT) : args),
-        replies: errand.replies,
+        params: errand.params(inputResponses ? without(args, REPLY_ARGUMENT) : args),
+        replies: errand.replies && { ...errand.replies, inputResponses },
         client: server.takesRoots
           ? client
           : { ...client, features: client.features.filter((each) => each !== 'roots') },

@@ -118,7 +118,7 @@ export class ToolServer implements Upstream {
       this.#open.entries().find(([, state]) => state !== undefined && state === replies?.requestState) ?? [];
     if (!call) {
       const reason = `${this.server.name} is no longer waiting for these answers.`;
-      throw new Refusal('upstream_unreachable', reason, 'Make the call again.');
+      throw new Refusal('upstream_failed', reason, MAY_HAVE_ACTED);
     }
     this.#open.set(call, undefined);
     return call;

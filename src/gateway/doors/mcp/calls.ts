@@ -19,6 +19,7 @@ import { isObject, type Json, type JsonObject, parseJson } from '../../../wire/j
 import { LIMITS } from '../../../wire/limits.ts';
 import { Refusal } from '../../../wire/refusal.ts';
 import type { Caller } from '../../caller.ts';
+import { inDoubt } from '../../delivery.ts';
 import { handles, type TaskRow } from '../../handles.ts';
 import type { Errand } from '../../tool-calls.ts';
 import type { Replies } from '../../upstream/upstream.ts';
@@ -283,6 +284,7 @@ async function converse(
   } catch (error) {
     // The server may still be waiting for its answers.
     caller.cancellation.cancel(new Refusal('cancelled', "The server's questions were not answered."));
-    throw error;
+    // To this client all rounds are one call, and the first was delivered.
+    throw error instanceof Refusal && error.details.state === undefined ? inDoubt(error) : error;
   }
 }
