@@ -125,6 +125,10 @@ const TOOLS = {
   link: () => ({ content: [{ type: 'resource_link', name: 'text', uri: 'test://static-text' }] }),
   journal: () => says(journal.splice(0)),
   routed: (args) => says(args),
+  nested: ({ depth }) => ({
+    ...says('Nested.'),
+    structuredContent: { tree: JSON.parse('['.repeat(depth) + ']'.repeat(depth)) },
+  }),
   process: () => says({ pid: process.pid, env: process.env }),
   exit: () => process.exit(1),
   fickle() {

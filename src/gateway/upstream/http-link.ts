@@ -55,8 +55,9 @@ export class HttpLink implements Link {
         isModern ? merged(exchange.headers ?? {}, routing) : {},
       );
       // The modern revision gives some of its errors a status of their own.
-      const hasAnswer = isModern && (response.status === 400 || response.status === 404);
-      const answer = await this.#answerIn(hasAnswer ? response : this.#accepted(response), id, exchange);
+      const hasAnswer = isModern && isTurnedAway(response);
+      if (!hasAnswer && !isAccepted(response)) throw await this.#failure(response);
+      const answer = await this.#answerIn(response, id, exchange);
       if (method === 'initialize' && 'result' in answer.outcome) {
         this.#headers['mcp-session-id'] = response.headers['mcp-session-id'];
         this.#headers['mcp-protocol-version'] = scalarText(answer.outcome.result.protocolVersion);
@@ -71,7 +72,9 @@ export class HttpLink implements Link {
   }
 
   async post(message: JsonObject): Promise<void> {
-    discard(this.#accepted(await this.#send('POST', jsonBody(message), BRIEFLY)));
+    const response = await this.#send('POST', jsonBody(message), BRIEFLY);
+    if (!isAccepted(response)) throw await this.#failure(response);
+    discard(response);
   }
 
   /** Some servers hold the stream's head back until they have something to say, so it is not waited for. */
@@ -114,17 +117,23 @@ export class HttpLink implements Link {
     );
   }
 
-  #accepted(response: Response): Response {
+  async #failure(response: Response): Promise<Refusal> {
     const { status } = response;
-    if (status >= 200 && status < 300) return response;
     discard(response);
-    // A server that has restarted should answer an old session with 404, and many answer 400.
-    if (this.#hasSession && (status === 404 || status === 400)) {
+    if (this.#hasSession && isTurnedAway(response) && (await this.#isForgotten())) {
       this.events.lost();
-      throw new Refusal('upstream_unreachable', `${this.name} has forgotten its session.`, 'Try again.');
+      return new Refusal('upstream_unreachable', `${this.name} has forgotten its session.`, 'Try again.');
     }
     const remedy = status === 401 || status === 403 ? 'Check its `headers` in the policy.' : MAY_HAVE_ACTED;
-    throw new Refusal('upstream_failed', `${this.name} answered with HTTP ${status}.`, remedy);
+    return new Refusal('upstream_failed', `${this.name} answered with HTTP ${status}.`, remedy);
+  }
+
+  /** The status may be about the one request, which must then neither be repeated nor end everyone's session. */
+  async #isForgotten(): Promise<boolean> {
+    const ping = jsonBody(rpcRequest(this.#nextId++, 'ping', {}));
+    const response = await this.#send('POST', ping, BRIEFLY).catch(() => undefined);
+    if (response) discard(response);
+    return response !== undefined && isTurnedAway(response);
   }
 
   async #answerIn(response: Response, id: number, exchange: Exchange): Promise<LinkAnswer> {
@@ -153,4 +162,13 @@ export class HttpLink implements Link {
   #invalid(): never {
     throw invalidAnswer(this.name, 'MCP');
   }
+}
+
+function isAccepted({ status }: Response): boolean {
+  return status >= 200 && status < 300;
+}
+
+/** A server that has restarted should answer an old session with 404, and many answer 400. */
+function isTurnedAway({ status }: Response): boolean {
+  return status === 400 || status === 404;
 }

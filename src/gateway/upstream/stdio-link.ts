@@ -97,8 +97,10 @@ export class StdioLink implements Link {
     try {
       message = parseJson(line);
     } catch {
+      const settle = this.#waiting.get(answeredBy(line) as number);
+      if (settle) settle(invalidAnswer(this.name, 'MCP'));
       // Many servers print a banner or a log line here.
-      this.log(line.toString());
+      else this.log(line.toString());
       return;
     }
     if (!isObject(message)) return;
@@ -117,5 +119,15 @@ export class StdioLink implements Link {
 
   #failAll(refusal: Refusal): void {
     for (const [, settle] of this.#waiting.entries()) settle(refusal);
+  }
+}
+
+/** The id in a response that only a lax parser takes. Its call would else wait for an answer that has come. */
+function answeredBy(line: Buffer): unknown {
+  try {
+    const { jsonrpc, id, method } = JSON.parse(line.toString());
+    return jsonrpc !== undefined && method === undefined ? id : undefined;
+  } catch {
+    return undefined;
   }
 }
