@@ -40,9 +40,15 @@ function followAsFarAsItExists(absolute: string): string {
 
 /** Some servers and file systems open a name that is given in another Unicode form. */
 function entryFor(folder: string, name: string): string | undefined {
-  if (lstatSync(join(folder, name), { throwIfNoEntry: false })) return name;
-  const composed = name.normalize('NFC');
-  return readdirSync(folder).find((entry) => entry.normalize('NFC') === composed);
+  try {
+    if (lstatSync(join(folder, name), { throwIfNoEntry: false })) return name;
+    const composed = name.normalize('NFC');
+    return readdirSync(folder).find((entry) => entry.normalize('NFC') === composed);
+  } catch (error) {
+    // Nothing lies beneath a file, though a branch may be named as if it did.
+    if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return undefined;
+    throw error;
+  }
 }
 
 function unusable(): Refusal {

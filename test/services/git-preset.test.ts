@@ -71,6 +71,11 @@ test('an edit is staged, shown and committed on a branch, with no approval', asy
   expect(git('app', 'log', '--format=%s', 'fix/text')).toBe('- Change the text\nBegin\n');
 });
 
+test('a branch may begin with the name of a file', async () => {
+  await inRepository('app', 'create_branch', { branch_name: 'main.txt/fix' });
+  expect(git('app', 'branch')).toContain('main.txt/fix');
+});
+
 test("beside the hook, staging in the project's own repository needs no approval", async () => {
   const other = new TestProject();
   project.defer(() => stopOwnGateways(other).then(() => other.close()));
