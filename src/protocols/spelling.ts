@@ -1,9 +1,10 @@
 import { isObject, type Json, type JsonObject } from '../wire/json.ts';
 import { Refusal } from '../wire/refusal.ts';
+import { normalized } from '../wire/unicode.ts';
 
 /** Parsers differ: some take `task_id` or `TaskID` for `taskId`. This is what all of those share. */
 export function foldName(name: string): string {
-  return name.normalize('NFKC').toLowerCase().replaceAll('_', '');
+  return normalized(name, 'NFKC').toLowerCase().replaceAll('_', '');
 }
 
 /**

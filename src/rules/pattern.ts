@@ -1,5 +1,6 @@
 import { own } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
+import { normalized } from '../wire/unicode.ts';
 import type { Params } from './params.ts';
 
 /**
@@ -41,7 +42,7 @@ export function reachesInto(pattern: string, folder: string, matching: Matching)
 
 function walk(pattern: string, value: string, matching: Matching): { isWhole: boolean; isPrefix: boolean } {
   const fold = (text: string): string => {
-    const composed = matching.isPath ? text.normalize('NFC') : text;
+    const composed = matching.isPath ? normalized(text, 'NFC') : text;
     return matching.ignoreCase ? composed.toLowerCase() : composed;
   };
   const text = fold(value);

@@ -13,7 +13,10 @@ export function withIdentityPart(
   parts: readonly JsonObject[],
   fence: string,
 ): JsonObject[] {
-  const [opening, closing] = fenceAround(speaker, imitatesBlock(parts), fence);
-  const harmless = parts.map((part) => (imitatesBlock([part]) ? { text: defused(textOfPart(part)) } : part));
+  const isSpoofing = imitatesBlock(parts);
+  const [opening, closing] = fenceAround(speaker, isSpoofing, fence);
+  const harmless = parts.map((part) =>
+    isSpoofing && imitatesBlock([part]) ? { text: defused(textOfPart(part)) } : part,
+  );
   return [{ text: opening }, ...harmless, { text: closing }];
 }

@@ -1,4 +1,5 @@
 import { describeLabel, type Label } from '../../rules/label.ts';
+import { normalized } from '../../wire/unicode.ts';
 
 export interface Speaker {
   readonly sender: string;
@@ -23,14 +24,17 @@ const DRAWN_AS: Readonly<Record<string, string>> = {
   y: 'yуυγʏ',
 };
 
-const GAP = '[^\\p{L}\\p{N}|]*';
+/** A plain `*` keeps a way back from each character, which overflows the stack. A lookahead keeps none. */
+const gap = (group: number): string => `(?:(?=([^\\p{L}\\p{N}|]{1,1000}))\\${group})*`;
 const LOOK_ALIKE = new RegExp(
-  [...'firebreakidentity'].map((letter) => `[${DRAWN_AS[letter]}]`).join(GAP),
+  [...'firebreakidentity']
+    .map((letter, index) => `${index > 0 ? gap(index) : ''}[${DRAWN_AS[letter]}]`)
+    .join(''),
   'giu',
 );
 const UNSEEN = /[\p{M}\p{Default_Ignorable_Code_Point}]/gu;
 
-const plain = (text: string): string => text.normalize('NFKD').replace(UNSEEN, '');
+const plain = (text: string): string => normalized(text, 'NFKD').replace(UNSEEN, '');
 
 export function hasLookAlike(text: string): boolean {
   return plain(text).search(LOOK_ALIKE) !== -1;

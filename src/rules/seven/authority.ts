@@ -1,5 +1,6 @@
 import { isObject, own } from '../../wire/json.ts';
 import { Refusal } from '../../wire/refusal.ts';
+import { normalized } from '../../wire/unicode.ts';
 import { heldBack } from '../assessment.ts';
 import { isAtNamedHost } from '../hosts.ts';
 import { isReply } from '../mesh/mail.ts';
@@ -147,7 +148,7 @@ function keepsToHosts({ server: { name, hosts }, tool, action }: Calling): Refus
 
 /** No tool call reaches the home folder, the policy or the lock file, whatever the policy says. */
 function sparesOwnFiles({ policy, tool, paths, action }: Calling): Refusal | undefined {
-  const fold = (path: string): string => path.normalize('NFC').toLowerCase();
+  const fold = (path: string): string => normalized(path, 'NFC').toLowerCase();
   const { protectedPaths, secretPaths } = policy;
   const beneath = { entry: [], names: [], project: secretPaths, tree: protectedPaths }[
     tool.paths?.reach ?? 'entry'
