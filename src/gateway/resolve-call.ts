@@ -10,7 +10,7 @@ import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { canonicalPath } from './paths.ts';
+import { PathResolver } from './paths.ts';
 import { climbsBack, outsideBounds, type Resolved, resolveExec, resolveShell } from './resolve-command.ts';
 
 export interface ToolCall {
@@ -113,8 +113,9 @@ function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject
 /** Some servers read `Path` as `path`, and would act on a value that was not judged. */
 function checkSpelling(args: JsonObject, judged: readonly string[]): void {
   if (judged.length === 0) return;
+  const byFoldedName = new Map(judged.toReversed().map((each) => [foldName(each), each]));
   for (const name of Object.keys(args).filter((each) => !judged.includes(each))) {
-    const meant = judged.find((each) => foldName(each) === foldName(name));
+    const meant = byFoldedName.get(foldName(name));
     if (meant)
       throw new Refusal('malformed', `An argument is another spelling of \`${meant}\`.`, 'Use that one.');
   }
@@ -122,6 +123,7 @@ function checkSpelling(args: JsonObject, judged: readonly string[]): void {
 
 function withCanonicalPaths(args: JsonObject, tool: Tool, { root }: Server): JsonObject {
   const canonical = { ...args };
+  const resolver = new PathResolver();
   for (const name of tool.pathArguments) {
     const resolveOne = (path: Json | undefined): string => {
       if (typeof path !== 'string' || path === '') {
@@ -134,18 +136,18 @@ function withCanonicalPaths(args: JsonObject, tool: Tool, { root }: Server): Jso
           'Give a full path.',
         );
       }
-      return canonicalPath(path, root ?? '/');
+      return resolver.canonical(path, root ?? '/');
     };
     const value = own(args, name);
     if (Array.isArray(value) && value.length > LIMITS.pathsPerCall) throw tooManyPaths();
     canonical[name] = Array.isArray(value) && value.length > 0 ? value.map(resolveOne) : resolveOne(value);
   }
-  checkOperands(canonical, tool);
+  checkOperands(canonical, tool, resolver);
   return canonical;
 }
 
 /** `git diff --output=FILE` writes a file, and adding `../FILE` reads one, where no path argument shows it. */
-function checkOperands(args: JsonObject, { paths, pathArguments }: Tool): void {
+function checkOperands(args: JsonObject, { paths, pathArguments }: Tool, resolver: PathResolver): void {
   for (const name of paths?.operands ?? []) {
     const [folder = '/'] = textsIn(args, pathArguments);
     const values = [own(args, name) ?? []].flat();
@@ -153,8 +155,8 @@ function checkOperands(args: JsonObject, { paths, pathArguments }: Tool): void {
     const staysInside = (value: Json): boolean =>
       typeof value === 'string' &&
       !value.startsWith('-') &&
-      !climbsBack(value) &&
-      isWithin(canonicalPath(value, folder), folder);
+      isWithin(resolver.canonical(value, folder), folder) &&
+      !climbsBack(value);
     if (!values.every(staysInside))
       throw new Refusal(
         'malformed',
@@ -172,9 +174,13 @@ function possiblePaths(args: JsonObject, base: string): string[] {
   for (const name in args)
     for (const text of textsIn(args, [name])) if (isPathLike(name, text)) values.push(text);
   if (values.length > LIMITS.pathsPerCall) throw tooManyPaths();
+  const resolver = new PathResolver();
   return values.flatMap((value) => {
     try {
-      return canonicalPath(/^file:/i.test(value) ? decodeURIComponent(new URL(value).pathname) : value, base);
+      return resolver.canonical(
+        /^file:/i.test(value) ? decodeURIComponent(new URL(value).pathname) : value,
+        base,
+      );
     } catch {
       return [];
     }

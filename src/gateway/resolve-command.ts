@@ -7,7 +7,7 @@ import type { CommandVerdict } from '../sandbox/index.ts';
 import type { JsonObject } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { canonicalPath } from './paths.ts';
+import { canonicalPath, PathResolver } from './paths.ts';
 
 /** A call, and what else resolving it has found. */
 export interface Resolved {
@@ -73,13 +73,14 @@ export function outsideBounds(
 /** A command for the sandbox. What it can reach becomes its path arguments, so the rules judge just that. */
 export async function resolveExec(action: Call, server: Server, tool: Tool): Promise<Resolved> {
   const { reads: readable, writes: writable } = server.bounds as Bounds;
+  const resolver = new PathResolver();
   const pathsFor = (name: string, all: readonly string[]): string[] => {
     const given = action.args[name];
     if (given === undefined || given === null) return [...all];
     const paths = textsIn(action.args, [name]);
     if (paths.length !== [given].flat().length || paths.length > LIMITS.sandboxMounts)
       throw new Refusal('malformed', `\`${name}\` must be a list of up to ${LIMITS.sandboxMounts} paths.`);
-    return paths.map((path) => canonicalPath(path, server.root ?? '/'));
+    return paths.map((path) => resolver.canonical(path, server.root ?? '/'));
   };
   const mayWrite = tool.pathArguments.includes('writes');
   const reads = pathsFor('reads', mayWrite ? readable : [...readable, ...writable]);
@@ -122,7 +123,8 @@ export async function resolveShell(action: Call, server: Server): Promise<Resolv
     word.replace(/^[^=]*=/, ''),
     word.replace(/^-\w+/, ''),
   ]);
-  const named = [...new Set(words.flatMap((word) => pathOfWord(word, cwd)))];
+  const resolver = new PathResolver();
+  const named = [...new Set([...new Set(words)].flatMap((word) => pathOfWord(word, cwd, resolver)))];
   const sparesFolder = SPARES_ITS_FOLDER.test(argv.slice(0, 2).join(' '));
   const args = {
     command: command.command,
@@ -148,11 +150,11 @@ export function climbsBack(path: string): boolean {
 const LONGEST_NAME = 255;
 
 /** A word that cannot be resolved could lead anywhere, unless it is too long to be a name at all. */
-function pathOfWord(word: string, cwd: string): string[] {
+function pathOfWord(word: string, cwd: string, resolver: PathResolver): string[] {
   if (word.length > LIMITS.pathLength || word.split('/').some((name) => name.length > LONGEST_NAME))
     return [];
   try {
-    return [climbsBack(word) ? '/' : canonicalPath(word, cwd)];
+    return [climbsBack(word) ? '/' : resolver.canonical(word, cwd)];
   } catch {
     return ['/'];
   }
