@@ -36,6 +36,8 @@ export async function resolveFully(
   call: ToolCall,
   contentsOf: ContentsOf,
 ): Promise<Resolved> {
+  if (Object.keys(call.args).length > LIMITS.fieldsPerObject)
+    throw new Refusal('too_large', `The call has more than ${LIMITS.fieldsPerObject} arguments.`);
   const server = policy.servers.get(call.server);
   // A coding agent runs its own tool with the arguments as it wrote them.
   const ids = server && isHook(server) ? [] : referencesIn(call.args);
@@ -97,6 +99,7 @@ function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject
   const canonical = { ...args };
   for (const name of urlArguments.filter((each) => Object.hasOwn(args, each))) {
     const resolveOne = (written: Json | undefined): string => {
+      if (typeof written === 'string') checkOriginLength(written);
       const url = typeof written === 'string' && URL.canParse(written) ? new URL(written) : undefined;
       if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
         throw new Refusal('malformed', `\`${name}\` must be an http or https address, with no user name.`);
@@ -105,9 +108,23 @@ function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject
       return url.href;
     };
     const value = args[name];
+    if (Array.isArray(value) && value.length > LIMITS.pathsPerCall) throw tooManyPaths();
     canonical[name] = Array.isArray(value) ? value.map(resolveOne) : resolveOne(value);
   }
   return canonical;
+}
+
+/** The parser drops these wherever they stand. */
+const IGNORED_IN_A_URL = /[\t\n\r]/g;
+
+/** Encoding an international host name takes quadratic time. */
+function checkOriginLength(url: string): void {
+  const [origin = ''] = /^[^:]*:[/\\]*[^/\\?#]*/.exec(url.replace(IGNORED_IN_A_URL, '')) ?? [];
+  if (origin.length > LIMITS.originLength)
+    throw new Refusal(
+      'too_large',
+      `The host of an address is longer than ${LIMITS.originLength} characters.`,
+    );
 }
 
 /** Some servers read `Path` as `path`, and would act on a value that was not judged. */
@@ -177,14 +194,17 @@ function possiblePaths(args: JsonObject, base: string): string[] {
   const resolver = new PathResolver();
   return values.flatMap((value) => {
     try {
-      return resolver.canonical(
-        /^file:/i.test(value) ? decodeURIComponent(new URL(value).pathname) : value,
-        base,
-      );
+      return resolver.canonical(/^file:/i.test(value) ? pathOfFileUrl(value) : value, base);
     } catch {
       return [];
     }
   });
+}
+
+/** Its host says nothing of the path, and is not parsed, since a long one is slow. */
+function pathOfFileUrl(url: string): string {
+  const local = url.replace(IGNORED_IN_A_URL, '').replace(/^file:[/\\]{2}[^/\\?#]*/i, 'file://');
+  return decodeURIComponent(new URL(local).pathname);
 }
 
 function isPathLike(name: string, value: string): boolean {
@@ -193,5 +213,9 @@ function isPathLike(name: string, value: string): boolean {
 }
 
 function tooManyPaths(): Refusal {
-  return new Refusal('too_large', `The call names more than ${LIMITS.pathsPerCall} paths.`, 'Split it.');
+  return new Refusal(
+    'too_large',
+    `The call names more than ${LIMITS.pathsPerCall} paths or addresses.`,
+    'Split it.',
+  );
 }

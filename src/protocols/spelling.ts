@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../wire/json.ts';
+import { LIMITS } from '../wire/limits.ts';
 import { Refusal } from '../wire/refusal.ts';
 import { normalized } from '../wire/unicode.ts';
 
@@ -19,7 +20,12 @@ export function objectReader(
   const byFoldedName = new Map(fields.map((field) => [foldName(field), field]));
   return (value) => {
     if (!isObject(value)) throw new Refusal('malformed', `${what} must be an object.`);
-    if (Object.keys(value).every((key) => known.has(key) && value[key] !== null)) return value;
+    const keys = Object.keys(value);
+    if (keys.length > LIMITS.fieldsPerObject) {
+      const reason = `${what} has more than ${LIMITS.fieldsPerObject} fields.`;
+      throw new Refusal('too_large', reason, 'Put data in a part, or in `metadata`.');
+    }
+    if (keys.every((key) => known.has(key) && value[key] !== null)) return value;
     const entries = new Map<string, Json | undefined>();
     for (const [key, field] of Object.entries(value)) {
       const name = byFoldedName.get(foldName(key)) ?? key;

@@ -28,6 +28,14 @@ export function literalPrefix(pattern: string): string {
   return pattern.split(TOKEN, 1)[0] as string;
 }
 
+/** Each value is tried on each pattern, so their number and size are bounded too. */
+export function areComparable(values: readonly unknown[]): boolean {
+  const count = values.reduce<number>((sum, each) => sum + (Array.isArray(each) ? each.length : 1), 0);
+  if (count > LIMITS.comparedValues) return false;
+  const texts = values.flat().filter((each) => typeof each === 'string');
+  return texts.reduce((sum, text) => sum + text.length, 0) <= LIMITS.comparedBytes;
+}
+
 export function matches(pattern: string, value: string, matching: Matching): boolean {
   // A server may resolve `docs/../secrets`, so such a value is inside no wildcard.
   if (hasWildcard(pattern) && (value.length > LIMITS.patternValueLength || CLIMBS.test(value))) return false;

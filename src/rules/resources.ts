@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, own } from '../wire/json.ts';
 import { join, type Label, type Tier, type Trust, trustReaches, withParams } from './label.ts';
 import type { Params } from './params.ts';
-import { literalPrefix, type Matching, matches, reachesInto } from './pattern.ts';
+import { areComparable, literalPrefix, type Matching, matches, reachesInto } from './pattern.ts';
 import { EVERY_PATH } from './scope.ts';
 
 /** A part of a server. Its label is that of what is read there, and the clearance for what is put there. */
@@ -128,7 +128,9 @@ function overlapOf(entry: ResourceEntry, place: Place, params: Params): Overlap 
 /** Servers join such values into an address, so `owner: acme/secret` can stand in for `repo` as well. */
 function spillsOver(name: string, pattern: string, { args }: Place): boolean {
   if (name === EVERY_PATH || /\/|\*\*/.test(pattern)) return false;
-  return [own(args, name)].flat().some((value) => typeof value === 'string' && /[/\\%]/.test(value));
+  const given = own(args, name);
+  if (!areComparable([given])) return true;
+  return [given].flat().some((value) => typeof value === 'string' && /[/\\%]/.test(value));
 }
 
 // Many servers ignore letter case and some do not. A match in another case therefore counts as both.
@@ -145,20 +147,21 @@ const PLAIN_VALUE = /^(?!.*(\.\.|\/$|\.$))[\w@][\w.@:/+=-]{0,1023}$/;
 const DETOUR = /\/\.\/|[^:/]\/\/|\/{4}|:\/\/[^/]*[@:]/;
 
 function isPlain(text: string): boolean {
-  const isRewritten = text.includes('/') && URL.canParse(text) && new URL(text).href !== text;
-  return PLAIN_VALUE.test(text) && !DETOUR.test(text) && !isRewritten;
+  if (!PLAIN_VALUE.test(text) || DETOUR.test(text)) return false;
+  return !(text.includes('/') && URL.canParse(text) && new URL(text).href !== text);
 }
 
 function valueOverlap(pattern: string, value: Json | undefined, matching: Matching): Overlap {
+  if (!areComparable([value])) return 'some';
   const overlaps = (Array.isArray(value) ? value : [value]).map((each): Overlap => {
     if (typeof each !== 'string' && typeof each !== 'number') return 'some';
     const text = String(each);
     if (matches(pattern, text, matching)) return 'all';
+    if (!isPlain(text)) return 'some';
     const loosely = { ...matching, isPath: true, ignoreCase: true };
     // A repository may be named with `.git`, and a table with its schema.
     const spellings = [text, text.replace(/\.git$/i, ''), text.replace(/^(\w+\.)+(?=\w+$)/, '')];
-    const mayMatch = !isPlain(text) || spellings.some((each) => matches(pattern, each, loosely));
-    return mayMatch ? 'some' : 'none';
+    return [...new Set(spellings)].some((each) => matches(pattern, each, loosely)) ? 'some' : 'none';
   });
   const [first = 'some'] = overlaps;
   return overlaps.every((each) => each === first) ? first : 'some';

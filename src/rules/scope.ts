@@ -1,6 +1,6 @@
 import { type Json, type JsonObject, own } from '../wire/json.ts';
 import type { Params } from './params.ts';
-import { hasWildcard, matches } from './pattern.ts';
+import { areComparable, hasWildcard, matches } from './pattern.ts';
 
 export const OPERATIONS = ['read', 'fetch', 'write', 'execute'] as const;
 export type Operation = (typeof OPERATIONS)[number];
@@ -68,7 +68,10 @@ export function fitsPermit(permit: Permit, tool: ToolFacts, args: JsonObject, pa
   if (!constraints.every(([name, constraint]) => typeof constraint === 'string' || isGiven(name)))
     return false;
 
-  return Object.entries(args).every(([name, value]) => {
+  const given = Object.entries(args);
+  const compared = given.filter(([name]) => Array.isArray(constraintOn(permit, tool, name)));
+  if (!areComparable(compared.map(([, value]) => value))) return false;
+  return given.every(([name, value]) => {
     const constraint = constraintOn(permit, tool, name);
     return (
       constraint !== undefined && fitsConstraint(constraint, value, params, tool.pathArguments.includes(name))

@@ -21,14 +21,24 @@ export const LIMITS = {
   idLength: 256,
   /** The policy file. */
   policyBytes: 4 * MIB,
+  /** Arguments of one tool call, or fields of an A2A object such as a message. Data and metadata may have more. */
+  fieldsPerObject: 1000,
   /** One path in a tool call. */
   pathLength: 4096,
-  /** Paths in one tool call. */
+  /** Paths in one tool call, or web addresses in one of its arguments. */
   pathsPerCall: 1000,
+  /** The scheme, host and port of such an address. */
+  originLength: 300,
   /** A value that is compared with a wildcard pattern. */
   patternValueLength: 8192,
+  /** Values in one call that are compared with a permit or a resource. More fit no permit, and may reach any resource. */
+  comparedValues: 5000,
+  /** The text of those values together. */
+  comparedBytes: 256 * KIB,
   /** The narrowing that a caller adds to a grant. */
   narrowingBytes: 16 * KIB,
+  /** Wildcards and parameters in that narrowing. */
+  narrowingWildcards: 128,
   /** References in one message or tool call. */
   referencesPerMessage: 100,
   /** How far an envelope's time may lie from the recipient's clock. */

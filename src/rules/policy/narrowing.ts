@@ -24,8 +24,14 @@ const narrowingFile = z.strictObject({
 
 /** Reads the policy's own syntax. A misspelt key is refused, since ignoring it would leave the grant wide. */
 export function parseNarrowing(written: Json): Narrowing {
-  if (writeJson(written).length > LIMITS.narrowingBytes) {
+  const text = writeJson(written);
+  if (text.length > LIMITS.narrowingBytes) {
     throw new Refusal('too_large', `The narrowing is larger than ${LIMITS.narrowingBytes} bytes.`);
+  }
+  // Each takes a pass over every value, and here it is an agent that writes them.
+  if ((text.match(/\*\*?|\$/g) ?? []).length > LIMITS.narrowingWildcards) {
+    const reason = `The narrowing has more than ${LIMITS.narrowingWildcards} wildcards and parameters.`;
+    throw new Refusal('too_large', reason);
   }
   const parsed = narrowingFile.safeParse(written);
   if (!parsed.success) {
