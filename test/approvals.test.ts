@@ -344,3 +344,11 @@ describe('a call that waits', () => {
     expect(effects).toEqual([]);
   });
 });
+
+test('content that takes long to judge gets its request for approval, and is shown whole', async () => {
+  await apply('wait: 0');
+  const { call } = await open();
+  const commit = Array.from({ length: 100 }).reduce((inner) => [inner], Array(250_000).fill(1));
+  const { content } = await parties.alice.approvals.show(idIn(await call('ops.release', { commit })));
+  expect(content).toBe(JSON.stringify({ commit }));
+});

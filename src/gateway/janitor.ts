@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../protocols/admin.ts';
-import { APPROVAL_INDEX } from '../rules/approvals/approval.ts';
+import { APPROVAL_INDEX, APPROVAL_MARKS } from '../rules/approvals/approval.ts';
 import { type Key, keys, ownedBy, SESSIONS, type Session, type Write, write } from '../rules/state.ts';
 import { withPrefix } from '../store/store.ts';
 import { type Environment, parseSortableTime, sortableTime } from '../wire/environment.ts';
@@ -45,6 +45,9 @@ export class Janitor {
     );
     await this.#sweep<string>(APPROVAL_INDEX, async (key, session) =>
       (await this.ledger.fetch(keys.session(session))) ? [] : [write(key, undefined)],
+    );
+    await this.#sweep<number>(APPROVAL_MARKS, async (key, at) =>
+      at < cutoff ? [write(key, undefined)] : [],
     );
     await this.#sweep<Key<unknown>>(TASK_HOLDERS, async (key, task) =>
       (await this.ledger.fetch(task)) ? [] : [write(key, undefined)],

@@ -164,16 +164,19 @@ function ask(
   const content = writeJson(fitted ?? contentOf(action));
   const bytes = sizeOf(action);
   const own = approvals.filter((each) => each.state === 'waiting' && each.actor === actor.name);
+  // Not the id's own row: the ledger would load it and decide again, by when the time has made another id.
+  const mark = approvalKeys.mark(endingOfId(print, actor.name, session.id));
   const hasRoom =
     own.length < LIMITS.waitingApprovals &&
     approvals.length < LIMITS.approvalsPerSession &&
     session.used.storedBytes + bytes <= LIMITS.storedBytes &&
-    state.get(approvalKeys.index(id)) === undefined;
+    (state.get(mark) ?? 0) < now;
   if (!hasRoom) return explained(`${objection.remedy} ${NO_ROOM}`);
 
   const draft = new Draft(state, verdict.writes);
   putApproval(draft, session.id, id, request(situation, id, print, objection), now);
   draft.set(approvalKeys.index(id), session.id);
+  draft.set(mark, now);
   updateSession(draft, session.id, ({ used }) => ({
     used: { ...used, storedBytes: used.storedBytes + bytes },
   }));
@@ -185,8 +188,11 @@ const NO_ROOM = 'No more approvals can be asked for until those that wait are an
 
 /** Short enough to type. It is no secret: it only names the request, and is never used for another. */
 export function newApprovalId(print: string, actor: string, session: string, now: number): string {
-  const mixed = Buffer.from(digest(`${session}/${actor}/${print}`), 'base64url');
-  return sortableTime(now) + mixed.toString('hex', 0, 4);
+  return sortableTime(now) + endingOfId(print, actor, session);
+}
+
+function endingOfId(print: string, actor: string, session: string): string {
+  return Buffer.from(digest(`${session}/${actor}/${print}`), 'base64url').toString('hex', 0, 4);
 }
 
 function request(situation: Appealing, id: string, print: string, { code, reason }: Refusal): Approval {

@@ -40,12 +40,15 @@ export interface Asked {
 }
 
 export const APPROVAL_INDEX = 'approval/';
+export const APPROVAL_MARKS = 'approval-mark/';
 
 export const approvalKeys = {
   /** All of a session's approvals. Only an action that meets an objection reads them. */
   of: (session: string): Key<readonly Approval[]> => `${ownedBy(session)}approvals`,
   /** From an approval's id to its session. */
   index: (id: string): Key<string> => APPROVAL_INDEX + id,
+  /** The latest time that began an id with this ending. */
+  mark: (ending: string): Key<number> => APPROVAL_MARKS + ending,
 };
 
 export function liveApprovals(state: State, session: string, now: number): Approval[] {

@@ -80,6 +80,9 @@ async function sessionsAskedSince(reader: Services['reader'], since: number): Pr
   }
 }
 
+/** Indenting can make deep content a hundred times its size, and so too large to show. */
+const MOST_INDENTED = 64 * 1024;
+
 export const showApproval: Handle = async (visit) => {
   const { services, caller, captures } = visit;
   const { pipeline, reader } = services;
@@ -102,7 +105,8 @@ export const showApproval: Handle = async (visit) => {
     ...viewOf(policy, extra.found),
     places: approval.places,
     fingerprint: isCleared ? approval.fingerprint : undefined,
-    content: content && writeJson(substitute(parseJson(content), opened), 2),
+    content:
+      content && writeJson(substitute(parseJson(content), opened), content.length > MOST_INDENTED ? 0 : 2),
     provenance: extra.provenance,
     carries: approval.asked?.carries ?? [],
   } satisfies ApprovalDetail);
