@@ -45,7 +45,10 @@ export async function learn(ids: readonly string[], options: CommonOptions): Pro
   });
 
   const capsOf = (name: string): Intent['caps'] => (policy.intents.get(name) as Intent).caps;
-  const { policy: draft, unused } = usage.narrow(parse(source.text, { merge: true }), capsOf);
+  const { policy: draft, unused } = usage.narrow(
+    parse(source.text, { merge: true, uniqueKeys: false }),
+    capsOf,
+  );
   const head = [
     `A draft from ${counted(sessions.size, 'session')}. Its caps are the most that any of them used, so leave some room.`,
     ...(unused.length > 0 ? ['Never used, and left out:', ...unused.map((right) => `  ${right}`)] : []),

@@ -13,8 +13,9 @@ import type { Agent, Intent, Policy, Server, Tool } from './policy.ts';
 export function warnOfDeadSteps(policy: Policy, intent: Intent, findings: Findings): void {
   const at = ['intents', intent.name];
   const team = teamOf(policy, intent).members;
+  const names = new Set(team.map(({ name }) => name));
   for (const name of Object.keys(intent.scope.agents ?? {})) {
-    if (team.some((agent) => agent.name === name)) continue;
+    if (names.has(name)) continue;
     const cause = `\`${name}\` can never be given work in \`${intent.name}\`.`;
     const cure = `Add it to the \`calls\` of an agent within ${intent.caps.depth} steps of \`${intent.lead}\`.`;
     findings.warning([...at, 'agents'], cause, cure);
@@ -58,8 +59,8 @@ function warnOfDeadCalls(policy: Policy, intent: Intent, caller: Agent, findings
 
 function toolsNamed({ servers }: Policy, id: string): Tool[] {
   const [server, name] = splitToolId(id);
-  const tools = [...(servers.get(server)?.tools.values() ?? [])];
-  return tools.filter((tool) => name === '*' || tool.name === name);
+  const tools = servers.get(server)?.tools;
+  return name === '*' ? [...(tools?.values() ?? [])] : [tools?.get(name) ?? []].flat();
 }
 
 function usersOf(team: readonly Agent[], tool: Tool): Agent[] {

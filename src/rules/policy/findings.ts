@@ -10,9 +10,13 @@ export interface Finding {
   readonly cure: string;
 }
 
+/** Each compares a name with all that are known. */
+const MOST_SUGGESTIONS = 100;
+
 /** Collects all that is wrong with a policy, so that one run shows it all. */
 export class Findings {
   readonly all: Finding[] = [];
+  #suggestions = 0;
 
   error(at: Position, cause: string, cure: string): void {
     this.all.push({ severity: 'error', at, cause, cure });
@@ -25,6 +29,11 @@ export class Findings {
   /** Whether `name` is known. If not, notes it with the nearest name that is. */
   knows(at: Position, kind: string, name: string, known: object): boolean {
     if (known instanceof Map ? known.has(name) : Object.hasOwn(known, name)) return true;
+    this.#suggestions += 1;
+    if (this.#suggestions > MOST_SUGGESTIONS) {
+      this.error(at, `There is no ${kind} \`${name}\`.`, 'Check its spelling.');
+      return false;
+    }
     const names = known instanceof Map ? [...known.keys()] : Object.keys(known);
     this.error(at, `There is no ${kind} \`${name}\`.`, suggest(name, names));
     return false;

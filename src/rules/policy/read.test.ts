@@ -109,3 +109,13 @@ test("a resource's argument that no tool has is warned of", () => {
   const { problems } = readPolicy({ text, lock: JSON.stringify(pins) }, HOST);
   expect(problems.map(describeProblem).join()).toMatch(/warning: .*`pth`.*Did you mean `path`/);
 });
+
+test('among 30,000 agents, each mistake and a repeated name are found at their lines', () => {
+  const agents = Array.from(
+    { length: 30_000 },
+    (_, index) => `  a${index}: { trust: low, calls: b${index} }\n`,
+  );
+  const text = `version: 1\nprincipals: { me: {} }\nintents: {}\nagents:\n${agents.join('')}`;
+  expect(read(text).problems.map(({ line }) => line)).toEqual(agents.map((_, index) => index + 5));
+  expect(read(text + agents[0]).problems).toMatchObject([{ line: 30_005, column: 3 }]);
+});

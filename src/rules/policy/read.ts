@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { type Document, LineCounter } from 'yaml';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import { compilePolicy, type Host } from './compile.ts';
@@ -8,6 +8,7 @@ import { parseLock } from './lock.ts';
 import type { Policy } from './policy.ts';
 import { policyFile } from './schema.ts';
 import { addWarnings } from './warnings.ts';
+import { offsetOf, parseYaml } from './yaml.ts';
 
 /** The two files as text. Their digest is the policy's version. */
 export type PolicySource = { readonly text: string; readonly lock?: string | undefined };
@@ -29,7 +30,7 @@ export function readPolicy(source: PolicySource, host: Host): Reading {
     throw new Refusal('too_large', `${host.file} is larger than ${LIMITS.policyBytes} bytes.`);
   }
   const lines = new LineCounter();
-  const document = parseDocument(source.text, { lineCounter: lines, prettyErrors: false, merge: true });
+  const document = parseYaml(source.text, lines);
   const problemAt = (offset: number, finding: Omit<Finding, 'at'>): Problem => {
     const { line, col } = lines.linePos(offset);
     const { severity, cause, cure } = finding;
@@ -110,27 +111,8 @@ function understand(
 /** For pointing at the part of a valid policy that something rests on. */
 export function linesIn(text: string): (at: Position) => number {
   const lines = new LineCounter();
-  const document = parseDocument(text, { lineCounter: lines });
+  const document = parseYaml(text, lines);
   return (at) => Math.max(lines.linePos(offsetOf(document, at)).line, 1);
-}
-
-/** The place of the deepest key or item on the way that the file really has. */
-function offsetOf(document: Document, at: Position): number {
-  let node: unknown = document.contents;
-  let offset = 0;
-  for (const step of at) {
-    let marker: unknown;
-    if (isSeq(node)) {
-      marker = node.items[step as number];
-      if (marker) node = marker;
-    } else if (isMap(node)) {
-      const pair = node.items.find(({ key }) => isScalar(key) && String(key.value) === step);
-      marker = pair?.key;
-      if (pair) node = pair.value;
-    }
-    if (isNode(marker) && marker.range) offset = marker.range[0];
-  }
-  return offset;
 }
 
 export function describeProblem({ severity, file, line, column, cause, cure }: Problem): string {
