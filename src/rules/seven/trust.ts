@@ -17,7 +17,7 @@ export function trustFlowsDown(situation: Situation): Refusal | undefined {
   }
   if (situation.kind !== 'call') return undefined;
 
-  const instructions = situation.references.filter(({ argument }) => !isData(argument, situation));
+  const instructions = instructionsIn(situation);
   const { trust } = joinAll(member.label, instructions);
   const guarded = situation.changed.find((resource) => !trustReaches(trust, resource.minCallerTrust));
   if (!guarded) return untrustedScript(situation);
@@ -42,11 +42,21 @@ function untrustedScript({
 }
 
 /** Only the policy can mark an argument as `data`. A caller's narrowing cannot. */
-function isData(argument: string, { member, intent, tool, action, footing }: Calling): boolean {
-  return [member.agent?.ceiling, intent.scope]
+function instructionsIn({
+  member,
+  intent,
+  tool,
+  action,
+  footing,
+  references,
+}: Calling): Calling['references'] {
+  if (references.length === 0) return references;
+  const fitting = [member.agent?.ceiling, intent.scope]
     .flatMap((scope) => (scope ? permitsFor(scope, tool) : []))
-    .filter((permit) => fitsPermit(permit, tool, action.args, footing.session.params))
-    .some((permit) => constraintOn(permit, tool, argument) === 'data');
+    .filter((permit) => fitsPermit(permit, tool, action.args, footing.session.params));
+  return references.filter(
+    ({ argument }) => !fitting.some((permit) => constraintOn(permit, tool, argument) === 'data'),
+  );
 }
 
 function tooLow(who: string, trust: Trust, target: string, needed: Trust): Refusal {
