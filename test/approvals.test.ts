@@ -352,3 +352,15 @@ test('content that takes long to judge gets its request for approval, and is sho
   const { content } = await parties.alice.approvals.show(idIn(await call('ops.release', { commit })));
   expect(content).toBe(JSON.stringify({ commit }));
 });
+
+test('the log is read with its facts, though they are more than one answer holds', async () => {
+  await apply('wait: 0');
+  const { id, call } = await open();
+  for (let index = 0; index < 20; index += 1)
+    await call('mail.send', { to: `${index}${'x'.repeat(1_000_000)}` });
+  const positions = (entries) => entries.map(({ position }) => position);
+  const log = (...more) => project.json('audit', 'log', '--session', id, '--as', 'alice', ...more);
+  const entries = await log('--facts');
+  expect(entries.filter(({ facts }) => facts?.action?.args?.to)).toHaveLength(20);
+  expect(positions(await log())).toEqual(expect.arrayContaining(positions(entries)));
+});

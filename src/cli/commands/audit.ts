@@ -52,9 +52,10 @@ async function latest(
 async function lastOf<T>(items: AsyncIterable<T>, count: number): Promise<T[]> {
   const kept: T[] = [];
   for await (const item of items) {
-    if (kept.push(item) > count) kept.shift();
+    // In bulk, since each removal moves all the rest.
+    if (kept.push(item) > 2 * count) kept.splice(0, kept.length - count);
   }
-  return kept;
+  return kept.slice(Math.max(0, kept.length - count));
 }
 
 function describe({ position, record, facts }: AuditEntry): string {

@@ -30,7 +30,7 @@ export const readLog: Handle = async (visit) => {
   });
   const { services } = visit;
   const from = after === undefined ? await startOfTail(services.log, tail) : after + 1;
-  const entries = await services.log.scanLog(from, LIMITS.pageSize);
+  const { entries, isFull } = await pageFrom(services, from, facts === true);
   const items = entries
     .filter(({ record }) => session === undefined || (JSON.parse(record) as AuditRecord).session === session)
     .map((entry) => ({
@@ -38,9 +38,34 @@ export const readLog: Handle = async (visit) => {
       record: entry.record,
       facts: facts ? factsFor(principal, entry, services) : undefined,
     }));
-  const next = entries.length === LIMITS.pageSize ? String(entries.at(-1)?.position) : undefined;
+  const next = isFull ? String(entries.at(-1)?.position) : undefined;
   return jsonResponse({ items, next } satisfies Page<AuditEntry>);
 };
+
+/** Facts hold the arguments that were judged, so a whole page of them could be larger than an answer may be. */
+const PAGE_BYTES = LIMITS.bodyBytes / 4;
+const FACTS_AT_ONCE = 100;
+
+async function pageFrom(
+  { log }: Services,
+  from: number,
+  withFacts: boolean,
+): Promise<{ entries: readonly LogEntry[]; isFull: boolean }> {
+  if (!withFacts) {
+    const entries = await log.scanLog(from, LIMITS.pageSize, 'records');
+    return { entries, isFull: entries.length === LIMITS.pageSize };
+  }
+  const entries: LogEntry[] = [];
+  for (let bytes = 0; ; ) {
+    const batch = await log.scanLog(from + entries.length, FACTS_AT_ONCE);
+    for (const entry of batch) {
+      bytes += entry.facts?.length ?? 0;
+      if (bytes > PAGE_BYTES && entries.length > 0) return { entries, isFull: true };
+      if (entries.push(entry) === LIMITS.pageSize) return { entries, isFull: true };
+    }
+    if (batch.length < FACTS_AT_ONCE) return { entries, isFull: false };
+  }
+}
 
 /** Paths and values can carry what their writer knew, so they are shown only within the reader's clearance. */
 function factsFor({ clearance }: Principal, entry: LogEntry, { recorder }: Services): JsonObject | undefined {
