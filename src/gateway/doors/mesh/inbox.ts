@@ -6,7 +6,7 @@ import { withPrefix } from '../../../store/store.ts';
 import { jsonResponse } from '../../../transport/message.ts';
 import { writeJson } from '../../../wire/json.ts';
 import { LIMITS } from '../../../wire/limits.ts';
-import type { Handle } from '../door.ts';
+import type { Handle, Services } from '../door.ts';
 import { conversation, enter, readBody, refusalToTake, type StoredMail, takeOf, viewOf } from './common.ts';
 
 const acknowledging = z.strictObject({ item: id, hasLookAlike: z.boolean().optional() });
@@ -48,11 +48,7 @@ export const readHistory: Handle = async (visit) => {
   const input = readBody(visit, paging);
   await enter(visit, 'look');
   const prefix = conversation(session, name, input.with);
-  const found = await reader.scan<StoredMail>(
-    withPrefix(prefix, input.after && prefix + input.after),
-    LIMITS.itemsPerPage,
-  );
-  const page = withinPageBytes(found.map(([, stored]) => stored));
+  const { page, hasMore } = await pageOf(reader, prefix, input.after);
   const show = async (stored: StoredMail): Promise<MailView[]> => {
     // What was opened or approved for the recipient was not for the author.
     const mail =
@@ -63,12 +59,29 @@ export const readHistory: Handle = async (visit) => {
     const state = (await reader.fetch(mailKeys.end(session, mail.id))) ?? 'waiting';
     return [{ ...(await viewOf(visit, mail)), state }];
   };
-  const hasMore = page.length < found.length || found.length === LIMITS.itemsPerPage;
   return jsonResponse({
     items: (await Promise.all(page.map(show))).flat(),
     next: hasMore ? page.at(-1)?.id : undefined,
   });
 };
+
+/** Reads grow, since a few large pieces fill a page, and a whole page's count of them is slow to decrypt. */
+async function pageOf(
+  reader: Services['reader'],
+  prefix: string,
+  after: string | undefined,
+): Promise<{ page: readonly StoredMail[]; hasMore: boolean }> {
+  const found: StoredMail[] = [];
+  for (let size = 2; ; size *= 5) {
+    const last = found.at(-1)?.id ?? after;
+    const wanted = Math.min(size, LIMITS.itemsPerPage - found.length);
+    const rows = await reader.scan<StoredMail>(withPrefix(prefix, last && prefix + last), wanted);
+    for (const [, stored] of rows) found.push(stored);
+    const page = withinPageBytes(found);
+    const hasMore = page.length < found.length || found.length === LIMITS.itemsPerPage;
+    if (hasMore || rows.length < wanted) return { page, hasMore };
+  }
+}
 
 /** At least one piece. The size of what references stand for is not known here, so such mail fills a page. */
 function withinPageBytes(all: readonly StoredMail[]): readonly StoredMail[] {
