@@ -41,7 +41,9 @@ export function patternsOf(constraint: Constraint): string[] {
 export function resolveUses(uses: UsesFile | undefined, at: Position, resolving: Resolving): Scope['tools'] {
   return compileUses(uses, at, (entry): Permit => {
     const tools = resolveTools(entry.name, entry.at, resolving);
-    const pathArguments = new Set(tools.flatMap((tool) => tool.pathArguments));
+    const pathArguments = new Set<string>();
+    // Not `flatMap`, which is slow where many agents each use all of a large server.
+    for (const tool of tools) for (const name of tool.pathArguments) pathArguments.add(name);
     if (pathArguments.size > 0) pathArguments.add(EVERY_PATH);
 
     return mapValues(compilePermit(entry.settings), (constraint, argument): Constraint => {
