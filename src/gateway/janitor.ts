@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../protocols/admin.ts';
-import { APPROVAL_INDEX } from '../rules/approvals/approval.ts';
+import { APPROVAL_INDEX, APPROVAL_MARKS } from '../rules/approvals/approval.ts';
 import { type Key, keys, ownedBy, SESSIONS, type Session, write } from '../rules/state.ts';
 import { withPrefix } from '../store/store.ts';
 import { type Environment, parseSortableTime, sortableTime } from '../wire/environment.ts';
@@ -44,6 +44,7 @@ export class Janitor {
     const isGone = async (key: Key<unknown>): Promise<boolean> => !(await this.ledger.fetch(key));
     await this.#sweep<ActionRow>(COMMANDS, async ({ at }) => at < cutoff);
     await this.#sweep<string>(APPROVAL_INDEX, (session) => isGone(keys.session(session)));
+    await this.#sweep<number>(APPROVAL_MARKS, async (at) => at < cutoff);
     await this.#sweep<Key<unknown>>(TASK_HOLDERS, isGone);
     await this.#expireFacts(cutoff);
   }

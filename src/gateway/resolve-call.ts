@@ -10,7 +10,7 @@ import { type Json, type JsonObject, own, writeJson } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
 import { merged } from '../wire/merged.ts';
 import { Refusal } from '../wire/refusal.ts';
-import { canonicalPath } from './paths.ts';
+import { PathResolver } from './paths.ts';
 import { climbsBack, outsideBounds, type Resolved, resolveExec, resolveShell } from './resolve-command.ts';
 
 export interface ToolCall {
@@ -36,6 +36,8 @@ export async function resolveFully(
   call: ToolCall,
   contentsOf: ContentsOf,
 ): Promise<Resolved> {
+  if (Object.keys(call.args).length > LIMITS.fieldsPerObject)
+    throw new Refusal('too_large', `The call has more than ${LIMITS.fieldsPerObject} arguments.`);
   const server = policy.servers.get(call.server);
   // A coding agent runs its own tool with the arguments as it wrote them.
   const ids = server && isHook(server) ? [] : referencesIn(call.args);
@@ -97,6 +99,7 @@ function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject
   const canonical = { ...args };
   for (const name of urlArguments.filter((each) => Object.hasOwn(args, each))) {
     const resolveOne = (written: Json | undefined): string => {
+      if (typeof written === 'string') checkOriginLength(written);
       const url = typeof written === 'string' && URL.canParse(written) ? new URL(written) : undefined;
       if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
         throw new Refusal('malformed', `\`${name}\` must be an http or https address, with no user name.`);
@@ -105,16 +108,31 @@ function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject
       return url.href;
     };
     const value = args[name];
+    if (Array.isArray(value) && value.length > LIMITS.pathsPerCall) throw tooManyPaths();
     canonical[name] = Array.isArray(value) ? value.map(resolveOne) : resolveOne(value);
   }
   return canonical;
 }
 
+/** The parser drops these wherever they stand. */
+const IGNORED_IN_A_URL = /[\t\n\r]/g;
+
+/** Encoding an international host name takes quadratic time. */
+function checkOriginLength(url: string): void {
+  const [origin = ''] = /^[^:]*:[/\\]*[^/\\?#]*/.exec(url.replace(IGNORED_IN_A_URL, '')) ?? [];
+  if (origin.length > LIMITS.originLength)
+    throw new Refusal(
+      'too_large',
+      `The host of an address is longer than ${LIMITS.originLength} characters.`,
+    );
+}
+
 /** Some servers read `Path` as `path`, and would act on a value that was not judged. */
 function checkSpelling(args: JsonObject, judged: readonly string[]): void {
   if (judged.length === 0) return;
+  const byFoldedName = new Map(judged.toReversed().map((each) => [foldName(each), each]));
   for (const name of Object.keys(args).filter((each) => !judged.includes(each))) {
-    const meant = judged.find((each) => foldName(each) === foldName(name));
+    const meant = byFoldedName.get(foldName(name));
     if (meant)
       throw new Refusal('malformed', `An argument is another spelling of \`${meant}\`.`, 'Use that one.');
   }
@@ -122,6 +140,7 @@ function checkSpelling(args: JsonObject, judged: readonly string[]): void {
 
 function withCanonicalPaths(args: JsonObject, tool: Tool, { root }: Server): JsonObject {
   const canonical = { ...args };
+  const resolver = new PathResolver();
   for (const name of tool.pathArguments) {
     const resolveOne = (path: Json | undefined): string => {
       if (typeof path !== 'string' || path === '') {
@@ -134,18 +153,18 @@ function withCanonicalPaths(args: JsonObject, tool: Tool, { root }: Server): Jso
           'Give a full path.',
         );
       }
-      return canonicalPath(path, root ?? '/');
+      return resolver.canonical(path, root ?? '/');
     };
     const value = own(args, name);
     if (Array.isArray(value) && value.length > LIMITS.pathsPerCall) throw tooManyPaths();
     canonical[name] = Array.isArray(value) && value.length > 0 ? value.map(resolveOne) : resolveOne(value);
   }
-  checkOperands(canonical, tool);
+  checkOperands(canonical, tool, resolver);
   return canonical;
 }
 
 /** `git diff --output=FILE` writes a file, and adding `../FILE` reads one, where no path argument shows it. */
-function checkOperands(args: JsonObject, { paths, pathArguments }: Tool): void {
+function checkOperands(args: JsonObject, { paths, pathArguments }: Tool, resolver: PathResolver): void {
   for (const name of paths?.operands ?? []) {
     const [folder = '/'] = textsIn(args, pathArguments);
     const values = [own(args, name) ?? []].flat();
@@ -153,8 +172,8 @@ function checkOperands(args: JsonObject, { paths, pathArguments }: Tool): void {
     const staysInside = (value: Json): boolean =>
       typeof value === 'string' &&
       !value.startsWith('-') &&
-      !climbsBack(value) &&
-      isWithin(canonicalPath(value, folder), folder);
+      isWithin(resolver.canonical(value, folder), folder) &&
+      !climbsBack(value);
     if (!values.every(staysInside))
       throw new Refusal(
         'malformed',
@@ -172,13 +191,20 @@ function possiblePaths(args: JsonObject, base: string): string[] {
   for (const name in args)
     for (const text of textsIn(args, [name])) if (isPathLike(name, text)) values.push(text);
   if (values.length > LIMITS.pathsPerCall) throw tooManyPaths();
+  const resolver = new PathResolver();
   return values.flatMap((value) => {
     try {
-      return canonicalPath(/^file:/i.test(value) ? decodeURIComponent(new URL(value).pathname) : value, base);
+      return resolver.canonical(/^file:/i.test(value) ? pathOfFileUrl(value) : value, base);
     } catch {
       return [];
     }
   });
+}
+
+/** Its host says nothing of the path, and is not parsed, since a long one is slow. */
+function pathOfFileUrl(url: string): string {
+  const local = url.replace(IGNORED_IN_A_URL, '').replace(/^file:[/\\]{2}[^/\\?#]*/i, 'file://');
+  return decodeURIComponent(new URL(local).pathname);
 }
 
 function isPathLike(name: string, value: string): boolean {
@@ -187,5 +213,9 @@ function isPathLike(name: string, value: string): boolean {
 }
 
 function tooManyPaths(): Refusal {
-  return new Refusal('too_large', `The call names more than ${LIMITS.pathsPerCall} paths.`, 'Split it.');
+  return new Refusal(
+    'too_large',
+    `The call names more than ${LIMITS.pathsPerCall} paths or addresses.`,
+    'Split it.',
+  );
 }

@@ -1,5 +1,6 @@
 import { own } from '../wire/json.ts';
 import { LIMITS } from '../wire/limits.ts';
+import { normalized } from '../wire/unicode.ts';
 import type { Params } from './params.ts';
 
 /**
@@ -34,6 +35,14 @@ export function mayLeadAnywhere(value: string): boolean {
   return value.length > LIMITS.patternValueLength || CLIMBS.test(value.replace(IGNORED, ''));
 }
 
+/** Each value is tried on each pattern, so their number and size are bounded too. */
+export function areComparable(values: readonly unknown[]): boolean {
+  const count = values.reduce<number>((sum, each) => sum + (Array.isArray(each) ? each.length : 1), 0);
+  if (count > LIMITS.comparedValues) return false;
+  const texts = values.flat().filter((each) => typeof each === 'string');
+  return texts.reduce((sum, text) => sum + text.length, 0) <= LIMITS.comparedBytes;
+}
+
 export function matches(pattern: string, value: string, matching: Matching): boolean {
   if (hasWildcard(pattern) && mayLeadAnywhere(value)) return false;
   return walk(pattern, value, matching).isWhole;
@@ -47,7 +56,7 @@ export function reachesInto(pattern: string, folder: string, matching: Matching)
 
 function walk(pattern: string, value: string, matching: Matching): { isWhole: boolean; isPrefix: boolean } {
   const fold = (text: string): string => {
-    const composed = matching.isPath ? text.normalize('NFC') : text;
+    const composed = matching.isPath ? normalized(text, 'NFC') : text;
     return matching.ignoreCase ? composed.toLowerCase() : composed;
   };
   const text = fold(value);
