@@ -59,6 +59,10 @@ export async function answerOverSocket(
     socket.on('end', () => reply().catch(() => socket.destroy()));
   });
   // Without a socket, each hook asks the gateway itself.
-  server.on('error', report).listen(path);
+  server.on('error', (error: NodeJS.ErrnoException) => {
+    // Another process of this seat, which started at the same moment, answers them.
+    if (error.code !== 'EADDRINUSE') report(error);
+  });
+  server.listen(path);
   return () => server.close();
 }

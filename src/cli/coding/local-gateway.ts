@@ -43,7 +43,13 @@ async function start({
 
 /** A turn that is older than any start has been left by a process that died. */
 async function tryToTake(turn: string): Promise<boolean> {
-  if ((await mkdir(turn, { recursive: true })) !== undefined) return true;
+  try {
+    // Not `recursive`, which fails if the folder's holder removes it meanwhile.
+    await mkdir(turn);
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
   const taken = await stat(turn).catch(() => undefined);
   if (taken && Math.abs(Date.now() - taken.mtimeMs) > LIMITS.agentStartMs)
     await rm(turn, { recursive: true, force: true });
