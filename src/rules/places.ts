@@ -2,7 +2,7 @@ import { type JsonObject, own } from '../wire/json.ts';
 import type { Call } from './action.ts';
 import type { Label } from './label.ts';
 import type { Params } from './params.ts';
-import { isWithin } from './pattern.ts';
+import { isWithin, mayLeadAnywhere } from './pattern.ts';
 import type { Policy, Server, Tool } from './policy/policy.ts';
 import type { Place, Resource } from './resources.ts';
 import { repositoryAround, runLaterIn } from './run-later.ts';
@@ -77,10 +77,19 @@ function withRunLater(changed: Resource[], server: Server, { paths }: Tool, { ar
   return [...changed, ...names.map((name) => ({ ...first, name: `${server.name} ${name}`, label }))];
 }
 
+/** Servers join such arguments into an address, where `../..` leads out of the place that the others name. */
+const STEP_NAME = /(path|file|ref|branch|sha|tag|name|id)s?$/i;
+
+function climbsOut(args: JsonObject): boolean {
+  const steps = Object.keys(args).filter((name) => STEP_NAME.test(name));
+  return textsIn(args, steps).some(mayLeadAnywhere);
+}
+
 /** An argument that a tool ignores must not narrow its label, or a search could pose as a read of one place. */
 function placeOf({ placeArguments, urlArguments }: Tool, args: JsonObject): JsonObject {
-  if (placeArguments === undefined && urlArguments.length === 0) return args;
-  const isCounted = (name: string): boolean => placeArguments?.includes(name) ?? true;
+  const mayLeave = climbsOut(args);
+  if (placeArguments === undefined && urlArguments.length === 0 && !mayLeave) return args;
+  const isCounted = (name: string): boolean => !mayLeave && (placeArguments?.includes(name) ?? true);
   const place = Object.fromEntries(Object.entries(args).filter(([name]) => isCounted(name)));
   if (urlArguments.length === 0) return place;
   const hosts = textsIn(args, urlArguments.filter(isCounted)).map((url) => new URL(url).hostname);

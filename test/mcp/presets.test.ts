@@ -106,8 +106,8 @@ const names = () => received.map(({ name }) => name);
 describe('the GitHub preset', () => {
   test('lets public text go to a public repository, and private text to a private one', async () => {
     const call = await session();
-    await call('github__get_file_contents', SITE);
-    await call('github__add_issue_comment', SITE);
+    await call('github__get_file_contents', { ...SITE, path: 'docs/a..b.md' });
+    await call('github__add_issue_comment', { ...SITE, body: 'It imports ../../lib.' });
     await call('github__get_file_contents', SECRET);
     await call('github__add_issue_comment', SECRET);
     expect(received).toHaveLength(4);
@@ -129,6 +129,7 @@ describe('the GitHub preset', () => {
 
   test.each([
     ['an unlisted repository', 'get_file_contents', { owner: 'friend', repo: 'x' }],
+    ['a path that climbs out of a public one', 'get_file_contents', { ...SITE, path: '../../secret/key' }],
     ['a search that names a public one', 'search_issues', { ...SITE, query: 'repo:acme/secret' }],
   ])('takes %s as private', async (_what, tool, args) => {
     const call = await session();
