@@ -10,6 +10,8 @@ export interface TaskRow {
   readonly tool: string;
   /** As JSON, so that numbers stay exact. */
   readonly args: string;
+  /** Its outcome has been read. To read it again is no news, or an old success could undo a later failure. */
+  readonly isAnswered?: boolean;
 }
 
 function keyOf({ actor }: Caller, parts: readonly JsonObject[string][]): string {

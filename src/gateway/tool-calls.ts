@@ -1,7 +1,7 @@
 import { Semaphore } from 'async-mutex';
 import { type RpcOutcome, rpcRequest, withheldError } from '../protocols/json-rpc.ts';
 import { type Client, wantsLog } from '../protocols/mcp/client.ts';
-import { questionsIn, startedTask } from '../protocols/mcp/results.ts';
+import { outcomeOfTask, questionsIn, startedTask } from '../protocols/mcp/results.ts';
 import { hasFailed, notificationContent, standInOutcome, toolContent } from '../protocols/mcp/tools.ts';
 import type { Call } from '../rules/action.ts';
 import { REPLY_ARGUMENT } from '../rules/policy/facets.ts';
@@ -13,7 +13,7 @@ import { asRefusal, Refusal, type Report } from '../wire/refusal.ts';
 import type { Proposal } from './admission.ts';
 import type { Caller } from './caller.ts';
 import type { Delivery } from './delivery.ts';
-import { handles } from './handles.ts';
+import { handles, type TaskRow } from './handles.ts';
 import { Notifications } from './notifications.ts';
 import type { Pipeline } from './pipeline.ts';
 import { resolveFully, type ToolCall } from './resolve-call.ts';
@@ -29,6 +29,8 @@ export interface Errand extends ToolCall {
   params(args: JsonObject): JsonObject;
   readonly client: Client;
   readonly replies?: Replies | undefined;
+  /** The task that it asks about. */
+  readonly about?: TaskRow;
   readonly progressToken?: Json | undefined;
   notify(message: JsonObject): void;
   /** Leaves out what the caller may not use, before the rest is judged. */
@@ -141,9 +143,10 @@ export class ToolCalls {
     const outcome = listed ? { result: { resources: listed } } : end.outcome;
     const questions = questionsIn(outcome);
     const task = errand.method === 'tools/call' ? startedTask(outcome) : undefined;
-    const isFinal =
-      !questions && task === undefined && (errand.follows !== 'poll' || errand.method === 'tasks/result');
+    const final = questions || task !== undefined ? undefined : finalOutcome(errand, outcome);
     const remember = (draft: Draft): void => {
+      const { server, about } = errand;
+      if (about && final) draft.set(handles.task(caller, server, about.id), { ...about, isAnswered: true });
       if (questions?.requestState !== undefined)
         draft.set(handles.state(caller, errand, questions.requestState), true);
       if (task === undefined) return;
@@ -154,7 +157,7 @@ export class ToolCalls {
     const shown = await this.pipeline.answer(delivery, {
       content: toolContent(outcome, end.bytes),
       isLast: true,
-      ending: isFinal ? (hasFailed(outcome) ? 'failed' : 'succeeded') : undefined,
+      ending: final && (hasFailed(final) ? 'failed' : 'succeeded'),
       within: remember,
       isEmpty: listed?.length === 0,
       // By now the call's paths may lead elsewhere than they did when it began.
@@ -242,4 +245,13 @@ function toolWithinCeiling(policy: Policy, { actor }: Caller, call: ToolCall): T
   const tool = policy.servers.get(call.server)?.tools.get(call.tool);
   const ceiling = policy.agents.get(actor.name)?.ceiling;
   return tool && ceiling && permitsFor(ceiling, tool).length > 0 ? tool : undefined;
+}
+
+/** What the call came to, if this is the first word of that. */
+function finalOutcome(
+  { about, follows, method, client }: Errand,
+  outcome: RpcOutcome,
+): RpcOutcome | undefined {
+  if (follows !== 'poll') return outcome;
+  return about && !about.isAnswered ? outcomeOfTask(method, client.isModern, outcome) : undefined;
 }

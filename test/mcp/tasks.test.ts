@@ -1,5 +1,5 @@
 import { json } from 'node:stream/consumers';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { serverUrl } from '../../src/client/index.ts';
 import { TestProject } from '../support/project.ts';
 
@@ -7,12 +7,13 @@ import { TestProject } from '../support/project.ts';
 const project = new TestProject();
 const TASKS = { 'io.modelcontextprotocol/tasks': {} };
 const received = [];
-let open: (url?) => Promise<unknown>;
+let open: (url?, intent?) => Promise<unknown>;
 
 const RESULTS = {
   'server/discover':
     '{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{},"extensions":{"io.modelcontextprotocol/tasks":{}}}}',
-  'tools/list': '{"tools":[{"name":"build","inputSchema":{"type":"object"}}]}',
+  'tools/list':
+    '{"tools":[{"name":"build","inputSchema":{"type":"object"}},{"name":"ship","inputSchema":{"type":"object"}}]}',
   'tools/call': '{"resultType":"task","taskId":"t1","status":"working"}',
   'tasks/get':
     '{"taskId":"t1","status":"completed","result":{"content":[],"structuredContent":{"id":9007199254740993},"extra":1}}',
@@ -31,18 +32,19 @@ beforeAll(async () => {
   await project.init(`
 version: 1
 principals:
-  alice: { opens: [work] }
+  alice: { opens: [work, release] }
 agents:
   coder: { trust: medium, memory: session, uses: [ci.*] }
 servers:
   ci: { url: "${url}", trust: medium, tier: internal }
 intents:
   work: { input: { trust: high, tier: public }, lead: coder, uses: [ci.*], caps: { changes: 2 } }
+  release: { input: { trust: high, tier: public }, lead: coder, uses: [ci.*], requires: { ci.ship: { ci.build: {} } } }
 `);
   await project.pinAndServe();
   const [alice, coder] = [await project.connect('alice'), await project.connect('coder')];
-  open = async (url = serverUrl('ci')) => {
-    const { fetch } = coder.session((await alice.openSession('work')).id);
+  open = async (url = serverUrl('ci'), intent = 'work') => {
+    const { fetch } = coder.session((await alice.openSession(intent)).id);
     return async (method, params = {}) => {
       const _meta = {
         'io.modelcontextprotocol/protocolVersion': '2026-07-28',
@@ -112,4 +114,30 @@ test("at the merged endpoint a task's id says which server has it", async () => 
   expect(received.at(-1)).toMatchObject({ method: 'tasks/get', taskId: 't1' });
   expect(await other('tasks/get', { taskId })).toContain('task_not_found');
   expect(await own('tasks/get', { taskId: 't1' })).toContain('task_not_found');
+});
+
+test("a task's outcome is evidence, and reading an old success again does not undo a later failure", async () => {
+  const call = await open(serverUrl('ci'), 'release');
+  const usual = { ...RESULTS };
+  onTestFinished(() => void Object.assign(RESULTS, usual));
+  const becomesTask = (taskId) => JSON.stringify({ resultType: 'task', taskId, status: 'working' });
+  const ship = async () => {
+    RESULTS['tools/call'] = '{"content":[]}';
+    await call('tools/call', { name: 'ship' });
+    return received.filter(({ name }) => name === 'ship').length;
+  };
+
+  RESULTS['tools/call'] = becomesTask('good');
+  await call('tools/call', { name: 'build' });
+  expect(await ship()).toBe(0);
+  await call('tasks/get', { taskId: 'good' });
+  expect(await ship()).toBe(1);
+
+  RESULTS['tools/call'] = becomesTask('bad');
+  RESULTS['tasks/get'] = '{"taskId":"bad","status":"failed"}';
+  await call('tools/call', { name: 'build' });
+  await call('tasks/get', { taskId: 'bad' });
+  RESULTS['tasks/get'] = usual['tasks/get'];
+  expect(await call('tasks/get', { taskId: 'good' })).toContain('completed');
+  expect(await ship()).toBe(1);
 });

@@ -52,3 +52,16 @@ export function startedTask(outcome: RpcOutcome): string | undefined {
   const { taskId } = resultType === 'task' ? outcome.result : isObject(task) ? task : { taskId: undefined };
   return typeof taskId === 'string' ? taskId : undefined;
 }
+
+/** What a task's call came to, if this answer about the task tells. */
+export function outcomeOfTask(
+  method: string,
+  isModern: boolean,
+  outcome: RpcOutcome,
+): RpcOutcome | undefined {
+  if (method === 'tasks/result') return outcome;
+  if (method !== 'tasks/get' || !isModern || 'error' in outcome) return undefined;
+  const { status, result } = outcome.result;
+  if (status === 'completed' && isObject(result)) return { result };
+  return status === 'failed' || status === 'cancelled' ? { result: { isError: true } } : undefined;
+}

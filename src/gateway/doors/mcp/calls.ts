@@ -28,7 +28,7 @@ import { type McpRequest, partOf, type View, viewOf } from './request.ts';
 
 /** Each request that reaches a server, as the call that it is judged as. Nothing else of it is passed on. */
 
-type Asking = Pick<Errand, 'server' | 'tool' | 'args' | 'params' | 'follows' | 'sift'>;
+type Asking = Pick<Errand, 'server' | 'tool' | 'args' | 'params' | 'follows' | 'about' | 'sift'>;
 
 function text(value: Json | undefined, name: string): string {
   if (typeof value !== 'string') throw new Refusal('malformed', `\`${name}\` must be text.`);
@@ -175,16 +175,17 @@ export async function followTask(request: McpRequest): Promise<RpcOutcome> {
 async function poll(
   request: McpRequest,
   server: string,
-  { id: taskId, tool, args }: TaskRow,
+  about: TaskRow,
   caller: Caller = request.caller,
 ): Promise<RpcOutcome | undefined> {
+  const { id: taskId, tool, args } = about;
   const isHeld = async (): Promise<boolean> =>
     (await request.services.reader.fetch(handles.holder(server, taskId))) ===
     handles.task(caller, server, taskId);
   if (!(await isHeld())) return undefined;
   const outcome = await ask(
     request,
-    { server, tool, args: parseJson(args) as JsonObject, follows: 'poll', params: () => ({ taskId }) },
+    { server, tool, args: parseJson(args) as JsonObject, follows: 'poll', about, params: () => ({ taskId }) },
     caller,
   );
   return (await isHeld()) ? outcome : undefined;
