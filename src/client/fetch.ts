@@ -44,7 +44,7 @@ export function signingFetch(connection: Connection, authorityNow: () => Authori
     };
     const response = await forward(connection, plain, GATEWAY_ORIGIN, merged(authority, { cancellation }));
     request.signal.throwIfAborted();
-    const content = 'body' in response ? response.body : eventStream(response.events, cancel);
+    const content = 'body' in response ? response.body : eventStream(response.events, request.signal, cancel);
     return new Response(response.status === 204 ? null : content, {
       status: response.status,
       headers: response.headers as Record<string, string>,
@@ -54,12 +54,13 @@ export function signingFetch(connection: Connection, authorityNow: () => Authori
 
 function eventStream(
   events: AsyncIterable<readonly ServerEvent[]>,
+  signal: AbortSignal,
   cancel: () => void,
 ): ReadableStream<Uint8Array> {
   const batches = events[Symbol.asyncIterator]();
   return new ReadableStream({
     async pull(controller): Promise<void> {
-      const { done, value } = await batches.next();
+      const { done, value } = await batches.next().finally(() => signal.throwIfAborted());
       if (done) controller.close();
       else controller.enqueue(Buffer.from(value.map(formatEvent).join('')));
     },

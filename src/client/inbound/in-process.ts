@@ -54,6 +54,7 @@ export function inProcess(
       connection,
       work,
       request,
+      cancellation,
       ask,
       lastActivity: Date.now,
     }).run();

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Method } from '../../protocols/a2a/methods.ts';
 import { readWork, writeCall } from '../../protocols/a2a/outward.ts';
 import { closesStream, endingOf, idsOf, statusOf, type Update } from '../../protocols/a2a/update.ts';
+import type { Cancellation } from '../../transport/cancellation.ts';
 import { discard, type Response, type ServerEvent } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
 import { writeJson } from '../../wire/json.ts';
@@ -17,6 +18,8 @@ export interface Watched {
   readonly connection: Connection;
   readonly work: Work;
   readonly request: Request;
+  /** Tells whether the caller has gone. */
+  readonly cancellation: Cancellation;
   /** Sends a request to the agent itself. */
   ask(request: Request): Promise<Response>;
   /** When the agent last showed that it is at work. */
@@ -32,6 +35,8 @@ export interface Watched {
 export class TaskWatch {
   #task: string | undefined;
   #isAtWork = false;
+  #hasEndedUnseen = false;
+  #isStreamOver = false;
   /** The agent has not answered in time, and so may still be at work on a task whose id we do not know. */
   #isOverdue = false;
   /** A task that has been given more input still shows this status, until the agent gets round to it. */
@@ -66,6 +71,8 @@ export class TaskWatch {
       for await (const batch of events) {
         for (const { data } of batch) this.#note(this.#read(data, this.#call.method));
         yield batch;
+        // Some agents leave it to their caller to close the stream.
+        if (this.#isStreamOver) return;
       }
     } catch (error) {
       this.#isOverdue = this.#task === undefined && hasCode(error, 'upstream_timeout');
@@ -91,15 +98,18 @@ export class TaskWatch {
     const isCurrent = isPolled ? statusText(update) !== this.#statusBefore : update?.task === undefined;
     const waits = update !== undefined && isCurrent && WAITING.includes(statusOf(update)?.state);
     this.#isAtWork = update !== undefined && !closesStream(update) && !waits;
+    this.#isStreamOver ||= update !== undefined && closesStream(update);
+    if (update && endingOf(update) !== undefined)
+      this.#hasEndedUnseen ||= isPolled || this.watched.cancellation.reason !== undefined;
   }
 
   async #finish(): Promise<void> {
     const { connection, work, done } = this.watched;
-    const last = this.#isAtWork ? await this.#poll().catch(() => undefined) : undefined;
+    if (this.#isAtWork) await this.#poll().catch(() => undefined);
     while (this.#isOverdue && Date.now() < this.#idleAt(0))
       await sleep(SLOWEST_POLL_MS, undefined, { ref: false });
     done?.();
-    if (!last || endingOf(last) === undefined) return;
+    if (!this.#hasEndedUnseen) return;
     // It is refused if the caller has seen the end first, which is just as good.
     await connection.json('POST', `/tasks/${work.task}/settle`, {}, work).catch(() => undefined);
   }
@@ -118,25 +128,23 @@ export class TaskWatch {
   }
 
   /** An agent that does not say how its task stands may still be at work on it. One that has gone is not. */
-  async #poll(): Promise<Update | undefined> {
+  async #poll(): Promise<void> {
     const began = Date.now();
-    let last: Update | undefined;
     for (
       let wait = FIRST_POLL_MS;
       this.#isAtWork && Date.now() < this.#idleAt(began);
       wait = Math.min(wait * 2, SLOWEST_POLL_MS)
     ) {
       await sleep(wait, undefined, { ref: false });
-      last = await this.#get(this.#task).catch((error: unknown) =>
+      const last = await this.#get(this.#task).catch((error: unknown) =>
         hasCode(error, 'upstream_unreachable') ? Promise.reject(error) : undefined,
       );
       if (last || !this.watched.done) this.#note(last, true);
     }
-    return last;
   }
 }
 
-function hasCode(error: unknown, code: Refusal['code']): boolean {
+export function hasCode(error: unknown, code: Refusal['code']): boolean {
   return error instanceof Refusal && error.code === code;
 }
 

@@ -27,9 +27,9 @@ export function toAgent(address: string, connection: Connection, turns: Turns, t
     if (work.grant === undefined || !(work.acts || work.webhook))
       return send(told, work.timeoutMs, cancellation);
 
-    const { headers, done } = work.isLinked
+    const { headers, lastActivity, done } = work.isLinked
       ? traces.begin(work)
-      : { headers: {}, done: await turns.take(work, cancellation) };
+      : { headers: {}, lastActivity: () => turns.lastActivity, done: await turns.take(work, cancellation) };
     const request = { ...told, headers: merged(told.headers, headers) };
     // The caller's leaving does not stop the agent, so it does not end the turn. If it did, what the agent
     // still does for this task would be done under the next one's grant.
@@ -39,8 +39,9 @@ export function toAgent(address: string, connection: Connection, turns: Turns, t
       connection,
       work,
       request,
+      cancellation,
       ask,
-      lastActivity: () => turns.lastActivity,
+      lastActivity,
       done,
     }).run();
   };

@@ -10,20 +10,27 @@ const TRACEPARENT = /^[0-9a-f]{2}-([0-9a-f]{32})-/;
  * as the work lasts, and the gateway still checks that the signer holds the grant.
  */
 export class Traces {
-  readonly #open = new Map<string, Authority>();
+  readonly #open = new Map<string, { readonly authority: Authority; lastActivity: number }>();
   #isLinked = false;
 
-  begin({ session, grant }: Authority): { headers: Headers; done(): void } {
+  begin({ session, grant }: Authority): { headers: Headers; lastActivity(): number; done(): void } {
     const hex = (bytes: number): string => systemEnvironment.random(bytes).toString('hex');
     const trace = hex(16);
     this.#isLinked = true;
-    this.#open.set(trace, { session, grant });
-    return { headers: { traceparent: `00-${trace}-${hex(8)}-01` }, done: () => this.#open.delete(trace) };
+    const open = { authority: { session, grant }, lastActivity: 0 };
+    this.#open.set(trace, open);
+    return {
+      headers: { traceparent: `00-${trace}-${hex(8)}-01` },
+      lastActivity: () => open.lastActivity,
+      done: () => this.#open.delete(trace),
+    };
   }
 
   /** A linked agent's call outside any open trace is made under no grant. */
   stamp({ traceparent = '' }: Headers): Authority | undefined {
     if (!this.#isLinked) return undefined;
-    return this.#open.get(TRACEPARENT.exec(traceparent)?.[1] ?? '') ?? {};
+    const open = this.#open.get(TRACEPARENT.exec(traceparent)?.[1] ?? '');
+    if (open) open.lastActivity = Date.now();
+    return open?.authority ?? {};
   }
 }
