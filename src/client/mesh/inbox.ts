@@ -3,7 +3,7 @@ import type { MailView } from '../../protocols/mesh/views.ts';
 import type { Cancellation } from '../../transport/cancellation.ts';
 import { writeJson } from '../../wire/json.ts';
 import { Refusal, type RefusalCode } from '../../wire/refusal.ts';
-import type { Connection } from '../connection.ts';
+import type { Authority, Connection } from '../connection.ts';
 import { signingFetch } from '../fetch.ts';
 import { type Letter, openLetter } from './letter.ts';
 import { Mesh } from './mesh.ts';
@@ -46,14 +46,19 @@ export class Inbox {
   constructor(private readonly connection: Connection) {}
 
   /** The oldest mail that is due. What does not verify is never given out, but audited and set aside. */
-  async receive(options: Receiving = {}, cancellation?: Cancellation): Promise<Mail | undefined> {
+  async receive(
+    options: Receiving = {},
+    cancellation?: Cancellation,
+    under: Authority = {},
+  ): Promise<Mail | undefined> {
     const { connection } = this;
     await this.#publishKey();
     for (;;) {
       const mail = await waitFor(options.waitMs ?? 0, async (waitMs) => {
         const wish = { ...options, waitMs };
-        return (await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', wish, { cancellation }))
-          .mail;
+        return (
+          await connection.json<{ mail?: MailView }>('POST', '/mesh/inbox', wish, { ...under, cancellation })
+        ).mail;
       });
       if (!mail) return undefined;
       try {

@@ -7,6 +7,7 @@ import { type JsonObject, own, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal } from '../../wire/refusal.ts';
 import type { Authority, Connection } from '../connection.ts';
+import { hasCode } from '../inbound/task-watch.ts';
 import { Inbox, type Mail } from '../mesh/inbox.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import { type Reach, TOOLS } from '../mesh/tools.ts';
@@ -44,10 +45,17 @@ export class MeshTools {
    * An agent at work gets no other session's mail, which it could pass on without that mail's label.
    */
   async #receive(waitMs: number, authority: Authority, cancellation: Cancellation): Promise<string> {
-    const mail = await this.#inbox.receive(
-      { waitMs, session: authority.session, grant: authority.grant },
-      cancellation,
+    const { session, grant } = authority;
+    const work = [...this.#held.values()].filter(
+      ({ mail }) => grant !== undefined && mail.session === session && mail.grant === grant,
     );
+    // Asking under the grant shows when it has ended. Its turn would otherwise last until the mail expires.
+    const mail = await this.#inbox
+      .receive({ waitMs, session, grant }, cancellation, work.length > 0 ? authority : {})
+      .catch((error: unknown) => {
+        if (hasCode(error, 'no_grant')) for (const { release } of work) release();
+        throw error;
+      });
     if (!mail) return 'There is no mail.';
     const { id, tender } = mail;
     if (!this.#held.has(id)) {
@@ -76,7 +84,11 @@ export class MeshTools {
   async #acknowledge(id: string): Promise<void> {
     const held = this.#held.get(id);
     if (!held) throw new Refusal('not_found', 'No such mail waits to be acknowledged.');
-    await held.mail.acknowledge().finally(held.release);
+    await held.mail.acknowledge().then(held.release, (error: unknown) => {
+      // After any other failure the mail still waits, and the agent can try again.
+      if (hasCode(error, 'not_found')) held.release();
+      throw error;
+    });
   }
 }
 

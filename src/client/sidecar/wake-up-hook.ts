@@ -4,6 +4,7 @@ import { discard } from '../../transport/message.ts';
 import { LIMITS } from '../../wire/limits.ts';
 import { Refusal, type Report } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
+import { hasCode } from '../inbound/task-watch.ts';
 import type { Work } from '../inbound/work.ts';
 import { Inbox, type Mail } from '../mesh/inbox.ts';
 import type { Turns } from './turns.ts';
@@ -47,20 +48,42 @@ export function startWakeUpHook(
     return { session, grant: grant ?? joined, caller: author, timeoutMs: LIMITS.upstreamSilenceMs };
   }
 
+  /** An agent that is overdue may still be at work, and its calls must not get the next mail's grant. */
+  async function untilIdle({ expiresAt }: Mail): Promise<void> {
+    while (!isOver && Date.now() < Math.min(turns.lastActivity + LIMITS.upstreamSilenceMs, expiresAt))
+      await sleep(RETRY_MS, undefined, { ref: false });
+  }
+
+  /** Outlasts a restart of the gateway, after which work that is done would otherwise come again. */
+  async function acknowledge(mail: Mail): Promise<void> {
+    for (const end = Date.now() + LEASE_MS; ; await sleep(RETRY_MS, undefined, { ref: false })) {
+      try {
+        return await mail.acknowledge();
+      } catch (error) {
+        if (isOver || hasCode(error, 'not_found') || Date.now() >= end) throw error;
+      }
+    }
+  }
+
   async function wakeOnce(): Promise<void> {
     cancellation = new Cancellation();
     const mail = await inbox.receive({ waitMs: LIMITS.meshWaitMs, leaseMs: LEASE_MS }, cancellation);
     if (!mail) return;
     try {
       const endTurn = await turns.take(workOf(mail), cancellation);
-      await post(mail).finally(endTurn);
+      await post(mail)
+        .catch(async (error: unknown) => {
+          if (hasCode(error, 'upstream_timeout')) await untilIdle(mail);
+          throw error;
+        })
+        .finally(endTurn);
     } catch (error) {
       const afterMs = Math.min(LEASE_MS, RETRY_MS * 2 ** ((mail.deliveries ?? 1) - 1));
       // If this fails too, the lease runs out.
       await mail.postpone(afterMs).catch(() => undefined);
       throw error;
     }
-    await mail.acknowledge();
+    await acknowledge(mail);
   }
 
   void (async () => {
