@@ -15,7 +15,7 @@ import {
 import type { Environment } from '../wire/environment.ts';
 import { signJws, splitJws, verifyJws } from '../wire/jws.ts';
 import { merged } from '../wire/merged.ts';
-import { isRefusalCode, REFUSALS, Refusal, type RefusalCode } from '../wire/refusal.ts';
+import { hasCode, isRefusalCode, REFUSALS, Refusal, type RefusalCode } from '../wire/refusal.ts';
 import { type Revocations, revoked } from '../wire/revocation.ts';
 import type { Cancellation } from './cancellation.ts';
 import { brokenOff } from './http-client.ts';
@@ -245,7 +245,7 @@ const BEFORE_A_GUARD: readonly string[] = ['signature', 'recipient', 'input'];
 /** For a request's second attempt. That it found no connection does not show that the first was not delivered. */
 function asBrokenOff({ name }: Peer): (error: unknown) => never {
   return (error) => {
-    throw error instanceof Refusal && error.code === 'upstream_unreachable' ? brokenOff(name) : error;
+    throw hasCode(error, 'upstream_unreachable') ? brokenOff(name) : error;
   };
 }
 

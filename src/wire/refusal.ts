@@ -172,6 +172,10 @@ export function isRefusalCode(value: unknown): value is RefusalCode {
   return typeof value === 'string' && Object.hasOwn(REFUSALS, value);
 }
 
+export function hasCode(error: unknown, code: RefusalCode): boolean {
+  return error instanceof Refusal && error.code === code;
+}
+
 export type Report = (error: unknown) => void;
 
 /** Anything unforeseen goes to the operator's log, and the caller learns only that it failed. */

@@ -6,7 +6,7 @@ import type { Cancellation } from '../../transport/cancellation.ts';
 import { discard, type Response, type ServerEvent } from '../../transport/message.ts';
 import type { Request } from '../../wire/envelope.ts';
 import { writeJson } from '../../wire/json.ts';
-import { Refusal } from '../../wire/refusal.ts';
+import { hasCode } from '../../wire/refusal.ts';
 import type { Connection } from '../connection.ts';
 import type { Work } from './work.ts';
 
@@ -142,10 +142,6 @@ export class TaskWatch {
       if (last || !this.watched.done) this.#note(last, true);
     }
   }
-}
-
-export function hasCode(error: unknown, code: Refusal['code']): boolean {
-  return error instanceof Refusal && error.code === code;
 }
 
 function statusText(update: Update | undefined): string | undefined {

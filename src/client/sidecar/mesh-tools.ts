@@ -5,9 +5,8 @@ import { emptyResponse, jsonResponse, type Response } from '../../transport/mess
 import type { Request } from '../../wire/envelope.ts';
 import { type JsonObject, own, writeJson } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
-import { Refusal } from '../../wire/refusal.ts';
+import { hasCode, Refusal } from '../../wire/refusal.ts';
 import type { Authority, Connection } from '../connection.ts';
-import { hasCode } from '../inbound/task-watch.ts';
 import { Inbox, type Mail } from '../mesh/inbox.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import { type Reach, TOOLS } from '../mesh/tools.ts';
