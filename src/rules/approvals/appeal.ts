@@ -157,7 +157,10 @@ function ask(
 
   const approvers = approversOf(policy, session, labelOf(situation));
   if (approvers.length === 0) return explained(objection.remedy || NO_APPROVER);
-  const id = waiting?.id ?? newApprovalId(print, actor.name, session.id, now);
+  // Not the id's own row: the ledger would load it and decide again, by when the time has made another id.
+  const mark = approvalKeys.mark(endingOfId(print, actor.name, session.id));
+  const time = Math.max(now, (state.get(mark) ?? 0) + 1);
+  const id = waiting?.id ?? newApprovalId(print, actor.name, session.id, time);
   const howTo = `If ${approvers.join(' or ')} runs \`firebreak approve ${id}\`, it will pass when sent again unchanged.`;
   const verdict = { ...explained(`${objection.remedy} ${howTo}`, { approval: id }), approval: id };
   if (waiting) return verdict;
@@ -166,19 +169,16 @@ function ask(
   const content = writeJson(fitted ?? contentOf(action));
   const bytes = sizeOf(action);
   const own = approvals.filter((each) => each.state === 'waiting' && each.actor === actor.name);
-  // Not the id's own row: the ledger would load it and decide again, by when the time has made another id.
-  const mark = approvalKeys.mark(endingOfId(print, actor.name, session.id));
   const hasRoom =
     own.length < LIMITS.waitingApprovals &&
     approvals.length < LIMITS.approvalsPerSession &&
-    session.used.storedBytes + bytes <= LIMITS.storedBytes &&
-    (state.get(mark) ?? 0) < now;
+    session.used.storedBytes + bytes <= LIMITS.storedBytes;
   if (!hasRoom) return explained(`${objection.remedy} ${NO_ROOM}`);
 
   const draft = new Draft(state, verdict.writes);
   putApproval(draft, session.id, id, request(situation, id, print, objection), now);
   draft.set(approvalKeys.index(id), session.id);
-  draft.set(mark, now);
+  draft.set(mark, time);
   updateSession(draft, session.id, ({ used }) => ({
     used: { ...used, storedBytes: used.storedBytes + bytes },
   }));
