@@ -113,6 +113,10 @@ export class History {
       case 'delegate':
         this.#delegated(record, attempt, session);
         break;
+      case 'receive':
+        // A reset that is committed after this covers the mail too, though it is still on its way.
+        if (record.kind === 'take') attempt.taken.mind = this.mindOf(attempt.actor, record.session);
+        break;
       case 'data':
       case 'write':
       case 'hand off':

@@ -89,7 +89,7 @@ export const moves: Record<string, Move> = {
       const { step } = world;
       const waiting = [...world.mesh.mail.values()].filter(({ end }) => !end);
       const actor = (dice.chance(0.9) && dice.among(waiting)?.to) || dice.of(AGENTS);
-      const details = { kind: 'receive', says: 'looks into its inbox' };
+      const details = { kind: 'receive', says: 'looks into its inbox', taken: {} };
       const { mail } = await ask(world, dice, person(actor), details, '/mesh/inbox', { leaseMs: 8000 });
       if (!mail) return;
       const { session, grant, id: task, tender } = mail;
@@ -100,7 +100,7 @@ export const moves: Record<string, Move> = {
         grant,
         task,
         tender,
-        mind: world.history.mindOf(actor, session),
+        mind: details.taken.mind,
       };
       read(world, reader, mail);
       if (grant && mail.deliveries === 1)
