@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import type { Call } from '../rules/action.ts';
-import { isWithin } from '../rules/pattern.ts';
+import { IGNORED_IN_A_URL, isWithin } from '../rules/pattern.ts';
 import { textsIn } from '../rules/places.ts';
 import { isHook, type Policy, type Server, type Tool, toolOf } from '../rules/policy/policy.ts';
 import { referencesIn, substitute } from '../rules/reference.ts';
@@ -113,9 +113,6 @@ function withCanonicalUrls(args: JsonObject, { urlArguments }: Tool): JsonObject
   }
   return canonical;
 }
-
-/** The parser drops these wherever they stand. */
-const IGNORED_IN_A_URL = /[\t\n\r]/g;
 
 /** Encoding an international host name takes quadratic time. */
 function checkOriginLength(url: string): void {

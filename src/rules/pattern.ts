@@ -19,7 +19,7 @@ const TOKEN = /(\/\*\*(?=\/|$)|\*\*|\*|\$[A-Za-z_]\w*)/;
 const WORD_CHARACTER = /[\p{L}\p{N}\p{M}._+=~-]/u;
 const CLIMBS = /(^|[/\\]|%2f|%5c)(\.|%2e){2}([\0- ]*$|[/\\?#]|%2f|%5c)/i;
 /** A parser of web addresses drops these wherever they stand. */
-const IGNORED = /[\t\n\r]/g;
+export const IGNORED_IN_A_URL = /[\t\n\r]/g;
 
 export function hasWildcard(pattern: string): boolean {
   return pattern.includes('*');
@@ -32,7 +32,7 @@ export function literalPrefix(pattern: string): string {
 
 /** A server may resolve `docs/../secrets`, so such a value is inside no wildcard, and yet may reach any. */
 export function mayLeadAnywhere(value: string): boolean {
-  return value.length > LIMITS.patternValueLength || CLIMBS.test(value.replace(IGNORED, ''));
+  return value.length > LIMITS.patternValueLength || CLIMBS.test(value.replace(IGNORED_IN_A_URL, ''));
 }
 
 /** Each value is tried on each pattern, so their number and size are bounded too. */

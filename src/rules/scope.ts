@@ -78,15 +78,18 @@ export function fitsPermit(permit: Permit, tool: ToolFacts, args: JsonObject, pa
   if (!constraints.every(([name, constraint]) => typeof constraint === 'string' || isGiven(name)))
     return false;
 
-  const given = Object.entries(args);
-  const compared = given.filter(([name]) => Array.isArray(constraintOn(permit, tool, name)));
-  if (!areComparable(compared.map(([, value]) => value))) return false;
-  return given.every(([name, value]) => {
-    const constraint = constraintOn(permit, tool, name);
-    return (
-      constraint !== undefined && fitsConstraint(constraint, value, params, tool.pathArguments.includes(name))
-    );
-  });
+  const given = Object.entries(args).map(([name, value]) => ({
+    name,
+    value,
+    constraint: constraintOn(permit, tool, name),
+  }));
+  const compared = given.filter(({ constraint }) => Array.isArray(constraint));
+  if (!areComparable(compared.map(({ value }) => value))) return false;
+  return given.every(
+    ({ name, value, constraint }) =>
+      constraint !== undefined &&
+      fitsConstraint(constraint, value, params, tool.pathArguments.includes(name)),
+  );
 }
 
 export function fitsConstraint(

@@ -1,9 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { callTool, toolClient } from '../../src/cli/demo/scripted-tools.ts';
-import { serverUrl } from '../../src/client/index.ts';
 import { TestProject } from '../support/project.ts';
-import { FIXTURE } from './support.ts';
+import { codersTools, FIXTURE } from './support.ts';
 
 // Servers that answer a call in ways that the official SDK does not.
 const project = new TestProject();
@@ -39,10 +37,7 @@ servers:
 intents: { work: { input: { trust: high, tier: public }, lead: coder, uses: [http.*, stdio.*] } }
 `);
   await project.pinAndServe();
-  const { id } = await (await project.connect('alice')).openSession('work');
-  const client = await toolClient(serverUrl(), (await project.connect('coder')).session(id).fetch);
-  project.defer(() => client.close());
-  call = (tool, args) => callTool(client, tool, args);
+  call = await codersTools(project);
 });
 afterAll(() => project.close());
 

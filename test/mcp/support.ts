@@ -5,6 +5,8 @@ import { createInterface } from 'node:readline';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, vi } from 'vitest';
+import { callTool, toolClient } from '../../src/cli/demo/scripted-tools.ts';
+import { serverUrl } from '../../src/client/index.ts';
 import { Home } from '../../src/keys/home.ts';
 import { CLI, REPOSITORY, type TestProject } from '../support/project.ts';
 
@@ -64,4 +66,12 @@ export async function stopOwnGateways(project: TestProject) {
   const home = new Home(project.home);
   for (const { pid } of await home.gateways()) process.kill(pid);
   await vi.waitFor(async () => expect(await home.gateways()).toEqual([]), { timeout: 20_000 });
+}
+
+/** Opens `work` as alice, and gives its lead, coder, a way to call `server__tool`. */
+export async function codersTools(project: TestProject) {
+  const { id } = await (await project.connect('alice')).openSession('work');
+  const client = await toolClient(serverUrl(), (await project.connect('coder')).session(id).fetch);
+  project.defer(() => client.close());
+  return (tool: string, args?: object) => callTool(client, tool, args);
 }

@@ -1,10 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { callTool, toolClient } from '../../src/cli/demo/scripted-tools.ts';
-import { serverUrl } from '../../src/client/index.ts';
+import { callTool } from '../../src/cli/demo/scripted-tools.ts';
 import { PRESETS } from '../../src/rules/policy/presets.ts';
-import { answeringClient, overStdio, stopOwnGateways } from '../mcp/support.ts';
+import { answeringClient, codersTools, overStdio, stopOwnGateways } from '../mcp/support.ts';
 import { FILESYSTEM_SERVER, REPOSITORY, TestProject } from '../support/project.ts';
 
 // Needs git 2.38 or later.
@@ -49,10 +48,7 @@ intents:
   work: { input: { trust: high, tier: public }, lead: coder, uses: [git.*, files.*] }
 `);
   await project.pinAndServe();
-  const { id } = await (await project.connect('alice')).openSession('work');
-  const client = await toolClient(serverUrl(), (await project.connect('coder')).session(id).fetch);
-  project.defer(() => client.close());
-  call = (tool, args) => callTool(client, tool, args);
+  call = await codersTools(project);
 });
 afterAll(() => project.close());
 

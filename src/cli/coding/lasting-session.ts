@@ -3,7 +3,7 @@ import { Home } from '../../keys/home.ts';
 import { fileVault } from '../../keys/vault.ts';
 import type { SessionView } from '../../protocols/admin.ts';
 import { isId } from '../../wire/envelope.ts';
-import { Refusal } from '../../wire/refusal.ts';
+import { hasCode } from '../../wire/refusal.ts';
 import { admin, sessionPath } from '../acting.ts';
 import { BadUse } from '../options.ts';
 import { type Seat, seatName } from './seat.ts';
@@ -58,7 +58,7 @@ async function isLive(seat: Seat, id: string): Promise<boolean> {
     const { state } = await asOpener<SessionView>(seat, 'GET', sessionPath(id));
     return state !== 'closed' && state !== 'expired';
   } catch (error) {
-    if (error instanceof Refusal && error.code === 'not_found') return false;
+    if (hasCode(error, 'not_found')) return false;
     throw error;
   }
 }

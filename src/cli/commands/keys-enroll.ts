@@ -13,7 +13,7 @@ import { newSecret, signingKey } from '../../wire/crypto.ts';
 import type { Request } from '../../wire/envelope.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { LIMITS } from '../../wire/limits.ts';
-import { isRefusalCode, REFUSALS, Refusal } from '../../wire/refusal.ts';
+import { hasCode, isRefusalCode, REFUSALS, Refusal } from '../../wire/refusal.ts';
 import { admin } from '../acting.ts';
 import { BadUse, type CommonOptions } from '../options.ts';
 import { printError, printResult } from '../terminal.ts';
@@ -103,8 +103,7 @@ async function toFirstReachable(
       request,
     );
   } catch (error) {
-    if (others.length === 0 || !(error instanceof Refusal && error.code === 'upstream_unreachable'))
-      throw error;
+    if (others.length === 0 || !hasCode(error, 'upstream_unreachable')) throw error;
     return toFirstReachable(send, others, request);
   }
 }

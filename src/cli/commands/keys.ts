@@ -15,7 +15,7 @@ import {
 } from '../../wire/certificate.ts';
 import { systemEnvironment } from '../../wire/environment.ts';
 import { own } from '../../wire/json.ts';
-import { Refusal } from '../../wire/refusal.ts';
+import { hasCode, Refusal } from '../../wire/refusal.ts';
 import { type Registry, verifyRegistry } from '../../wire/registry.ts';
 import { type Revocation, revoked } from '../../wire/revocation.ts';
 import { admin, asPrincipal } from '../acting.ts';
@@ -80,7 +80,7 @@ async function registryIfReachable(options: CommonOptions): Promise<Registry | u
   try {
     return await readRegistry(options);
   } catch (error) {
-    if (error instanceof Refusal && error.code === 'upstream_unreachable') return undefined;
+    if (hasCode(error, 'upstream_unreachable')) return undefined;
     throw error;
   }
 }

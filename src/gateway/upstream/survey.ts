@@ -7,7 +7,7 @@ import { httpClient } from '../../transport/http-client.ts';
 import { systemEnvironment as environment } from '../../wire/environment.ts';
 import { type JsonObject, own } from '../../wire/json.ts';
 import { LIMITS } from '../../wire/limits.ts';
-import { Refusal } from '../../wire/refusal.ts';
+import { hasCode, Refusal } from '../../wire/refusal.ts';
 import { Agents } from './agents.ts';
 import { ToolServers } from './tool-servers.ts';
 import type { Variables } from './variables.ts';
@@ -105,7 +105,7 @@ async function onceListening<T>(read: () => Promise<T>): Promise<T> {
     try {
       return await read();
     } catch (error) {
-      const isAway = error instanceof Refusal && error.code === 'upstream_unreachable';
+      const isAway = hasCode(error, 'upstream_unreachable');
       if (!isAway || environment.now() >= deadline) throw error;
     }
   }

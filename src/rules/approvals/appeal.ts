@@ -157,10 +157,11 @@ function ask(
 
   const approvers = approversOf(policy, session, labelOf(situation));
   if (approvers.length === 0) return explained(objection.remedy || NO_APPROVER);
+  const ending = endingOfId(print, actor.name, session.id);
   // Not the id's own row: the ledger would load it and decide again, by when the time has made another id.
-  const mark = approvalKeys.mark(endingOfId(print, actor.name, session.id));
+  const mark = approvalKeys.mark(ending);
   const time = Math.max(now, (state.get(mark) ?? 0) + 1);
-  const id = waiting?.id ?? newApprovalId(print, actor.name, session.id, time);
+  const id = waiting?.id ?? sortableTime(time) + ending;
   const howTo = `If ${approvers.join(' or ')} runs \`firebreak approve ${id}\`, it will pass when sent again unchanged.`;
   const verdict = { ...explained(`${objection.remedy} ${howTo}`, { approval: id }), approval: id };
   if (waiting) return verdict;
